@@ -1,0 +1,1 @@
+//! An MPI that you can see through.

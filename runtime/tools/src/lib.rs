@@ -1,0 +1,1 @@
+//! The library behind Glass MPI's glass command.
