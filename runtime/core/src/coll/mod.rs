@@ -1,0 +1,5 @@
+//! Collectives.
+
+mod point_to_point;
+
+pub use point_to_point::PointToPoint;

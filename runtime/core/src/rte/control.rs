@@ -1,0 +1,95 @@
+//! What a rank tells our own mpirun: one line of JSON a message, on the control socket.
+//!
+//! Both ends come from one build, so this is not a stable format. Under another launcher there is
+//! no control socket: notices and failures go to stderr, and reports and traces are off.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Rank;
+use crate::mca::{Param, parse};
+use crate::trace::RankTrace;
+
+/// The variable that holds the number of the control socket.
+pub const SOCKET_VARIABLE: &str = "GLASS_CONTROL_FD";
+
+/// Whether a [`Summary`] lists routes, which in a large job is a lot of text.
+pub static REPORT_TRANSPORTS: Param<bool> = Param {
+    name: "mpi_report_transports",
+    default: "off",
+    help: "Tell mpirun what carried the bytes to each peer. `--report transports` sets this.",
+    parse: parse::flag,
+};
+
+/// A message from a rank to mpirun.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Report {
+    /// Something the user should know. mpirun prints each text once, however many ranks send it.
+    Notice(String),
+    /// This rank is ending the job, and exits next.
+    Failed(Failure),
+    /// This rank has finished with MPI.
+    Finalized(Box<Summary>),
+}
+
+impl Report {
+    /// Says it on stderr, for want of an mpirun to say it to.
+    pub(super) fn print(&self, rank: Rank) {
+        match self {
+            Self::Notice(text) => eprintln!("glassmpi: {text}"),
+            Self::Failed(failure) => eprintln!("glassmpi: rank {rank}: {}", failure.message),
+            Self::Finalized(_) => {}
+        }
+    }
+}
+
+/// Why a rank ends the job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    /// What to tell the user. It may have several lines.
+    pub message: String,
+    /// The exit status.
+    pub status: i32,
+    /// A peer that seems to have died first. If it has, it is the one to name.
+    pub lost: Option<Rank>,
+}
+
+/// What a rank did, sent once as it finalizes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// When it passed each stage.
+    pub milestones: Milestones,
+    /// One for each peer that it sent anything to, if `mpi_report_transports` is on.
+    pub routes: Vec<RouteUse>,
+    /// Its records, if `trace_enable` is on.
+    pub trace: Option<RankTrace>,
+}
+
+/// The stages of a rank's life, in nanoseconds since 1970 by its own host's clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Milestones {
+    /// The program called init.
+    pub init_entered: u64,
+    /// Init returned.
+    pub init_left: u64,
+    /// The program called finalize.
+    pub finalize_entered: u64,
+    /// Nanoseconds after init during which some first connection was being made.
+    pub connecting: u64,
+}
+
+/// What carried one rank's bytes to one peer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RouteUse {
+    /// The other end.
+    pub peer: Rank,
+    /// The BTL that the BML chose.
+    pub btl: String,
+    /// The interface, device or mechanism. It says "emulated" if it is.
+    pub link: String,
+    /// The bytes of message data sent, headers aside.
+    pub bytes: u64,
+    /// The number of messages sent.
+    pub messages: u64,
+    /// Each other BTL's name, and why it lost.
+    pub refused: Vec<(String, String)>,
+}

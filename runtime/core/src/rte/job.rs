@@ -1,0 +1,174 @@
+//! One rank's view of its job: its number, its node, its parameters and its launcher.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::sync::{Mutex, PoisonError};
+
+use super::control::{self, Failure, Report};
+use super::pmi::{self, Pmi};
+use super::{Card, VIRTUAL_NODE_VARIABLE};
+use crate::mca::Params;
+use crate::trace::Tracer;
+use crate::{Error, Rank, Result};
+
+// ANCHOR: launcher
+/// What the runtime needs from whoever started the ranks.
+pub trait Launcher: Send + Sync {
+    /// Publishes this rank's card, and returns every rank's.
+    fn exchange(&self, card: Card) -> Result<Vec<Card>>;
+    /// Returns once every rank has called it.
+    fn barrier(&self) -> Result<()>;
+    /// Says that this rank is about to end on purpose.
+    fn finalize(&self) -> Result<()>;
+    /// Ends the job. `reported` says that mpirun already has the reason.
+    fn abort(&self, failure: &Failure, reported: bool) -> !;
+}
+// ANCHOR_END: launcher
+
+/// Everything about the job that every layer may need. It does not change once the rank runs.
+pub struct Job {
+    /// This process's rank in the whole job.
+    pub rank: Rank,
+    /// The number of ranks.
+    pub size: usize,
+    /// The name of this host, or of the virtual node that mpirun put this rank on.
+    pub node: String,
+    /// Whether `node` is emulated.
+    pub on_virtual_node: bool,
+    /// Whether the launcher says that all ranks share this machine, virtual nodes or not.
+    pub on_one_host: bool,
+    /// The parameters.
+    pub params: Params,
+    /// The call-path recorder.
+    pub tracer: Tracer,
+    /// Whoever started the ranks.
+    pub launcher: Box<dyn Launcher>,
+    control: Option<Mutex<UnixStream>>,
+    noticed: Mutex<HashSet<String>>,
+}
+
+impl Job {
+    /// Joins the job that launched this process. Started by hand, it is a job of one rank.
+    pub fn join(params: Params) -> Result<Self> {
+        let Some(pmi) = Pmi::connect()? else {
+            return Ok(Self::new(0, 1, params, Box::new(Alone)));
+        };
+        let mut job = Self::new(pmi.rank, pmi.size, params, Box::new(pmi));
+        job.control = pmi::inherited_socket(control::SOCKET_VARIABLE)?.map(Mutex::new);
+        if let Ok(node) = std::env::var(VIRTUAL_NODE_VARIABLE) {
+            (job.node, job.on_virtual_node) = (node, true);
+        }
+        let ranks_here = ["OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"].map(pmi::number_in);
+        job.on_one_host = job.on_virtual_node
+            || ranks_here.contains(&Some(job.size))
+            || ranks_here == [None, None] && pmi::number_in("SLURM_STEP_NUM_NODES") == Some(1);
+        Ok(job)
+    }
+
+    pub(super) fn new(
+        rank: Rank,
+        size: usize,
+        params: Params,
+        launcher: Box<dyn Launcher>,
+    ) -> Self {
+        Self {
+            rank,
+            size,
+            node: super::host_name(),
+            on_virtual_node: false,
+            on_one_host: true,
+            tracer: Tracer::new(rank, &params),
+            params,
+            launcher,
+            control: None,
+            noticed: Mutex::default(),
+        }
+    }
+
+    /// Whether our own mpirun is listening, so that reports and traces have somewhere to go.
+    pub fn has_control_socket(&self) -> bool {
+        self.control.is_some()
+    }
+
+    /// Tells the user something that only this rank may know, once.
+    pub fn notice(&self, text: impl Into<String>) {
+        let text = text.into();
+        if self.noticed.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone()) {
+            let notice = Report::Notice(text);
+            if !self.report(&notice) {
+                notice.print(self.rank);
+            }
+        }
+    }
+
+    /// Tells the user something that every rank is about to say, once for the whole job.
+    pub fn notice_for_all(&self, text: impl Into<String>) {
+        if self.rank == 0 || self.has_control_socket() {
+            self.notice(text);
+        }
+    }
+
+    /// Sends mpirun a message, and says whether there was an mpirun to take it.
+    pub fn report(&self, report: &Report) -> bool {
+        let (Some(socket), Ok(mut line)) = (&self.control, serde_json::to_vec(report)) else {
+            return false;
+        };
+        line.push(b'\n');
+        socket.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line).is_ok()
+    }
+
+    /// Ends the whole job with a message and an exit status.
+    pub fn abort(&self, message: String, status: i32) -> ! {
+        self.end(Failure { message, status, lost: None })
+    }
+
+    /// Ends the whole job because of an error that leaves no way to go on.
+    pub fn fail(&self, error: Error) -> ! {
+        let lost = if let Error::Transport { lost, .. } = error { lost } else { None };
+        self.end(Failure { message: error.to_string(), status: 1, lost })
+    }
+
+    fn end(&self, failure: Failure) -> ! {
+        flush_output();
+        let reported = self.report(&Report::Failed(failure.clone()));
+        self.launcher.abort(&failure, reported)
+    }
+}
+
+/// The launcher of a program that was started by hand.
+struct Alone;
+
+impl Launcher for Alone {
+    fn exchange(&self, card: Card) -> Result<Vec<Card>> {
+        Ok(vec![card])
+    }
+
+    fn barrier(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn finalize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn abort(&self, failure: &Failure, _reported: bool) -> ! {
+        Report::Failed(failure.clone()).print(0);
+        exit_at_once(failure.status)
+    }
+}
+
+/// What a C program printed last is often the best clue, and it may still sit in a buffer.
+fn flush_output() {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: `stdout` is the C library's own stream, which any thread may flush.
+    unsafe { libc::fflush(stdout) };
+}
+
+/// Exits without running exit handlers, which might call into a runtime that has just failed.
+pub(super) fn exit_at_once(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}

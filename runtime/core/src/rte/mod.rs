@@ -1,0 +1,37 @@
+//! The run-time environment: who this rank is, how it meets the others, and how it reaches mpirun.
+//!
+//! No message data passes through here. Open MPI: `orte/` and `opal/mca/pmix`.
+
+mod card;
+pub mod control;
+mod job;
+mod pmi;
+pub mod pmi_line;
+mod threads;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub use card::Card;
+pub use job::{Job, Launcher};
+pub use threads::run_as_threads;
+
+/// The most ranks that a job may have.
+pub const MAX_RANKS: usize = 16384;
+
+/// The variable in which mpirun names the emulated node that a rank is on.
+pub const VIRTUAL_NODE_VARIABLE: &str = "GLASS_VIRTUAL_NODE";
+
+/// Nanoseconds since 1970: the one clock that means about the same on every host.
+pub fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64)
+}
+
+/// This machine's name.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// Whether some launcher started this process as a rank, be it one that we can work with or not.
+pub fn was_launched() -> bool {
+    std::env::var_os("PMI_FD").is_some() || pmi::unsuitable_launcher().is_some()
+}

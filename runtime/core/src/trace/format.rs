@@ -1,0 +1,128 @@
+//! One rank's records in the form that it sends to mpirun.
+
+use std::ffi::{CStr, c_void};
+use std::panic::Location;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Cause, Layer};
+use crate::Rank;
+
+/// Everything that one rank recorded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RankTrace {
+    /// The surviving records, oldest first.
+    pub events: Vec<Event>,
+    /// How many older ones the ring had no room for.
+    pub lost: u64,
+}
+
+/// One record. A call is a `User` record with no parent, whose only child is an `Api` record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Its number on this rank.
+    pub id: u32,
+    /// The record that led to it, which may be another rank's.
+    pub parent: Option<Cause>,
+    /// Where a message meets its receive: this rank's record of that receive. The message's own
+    /// path is the parent.
+    pub joins: Option<Cause>,
+    /// The layer that the site is in.
+    pub layer: Layer,
+    /// The function or algorithm.
+    pub name: String,
+    /// Where the site is.
+    pub origin: Origin,
+    /// When it was reached, in nanoseconds since 1970.
+    pub start: u64,
+    /// When the call returned. Only `User` records have this.
+    pub end: Option<u64>,
+    /// The other end, as a rank of the whole job.
+    pub peer: Option<Rank>,
+    /// The size of the data.
+    pub bytes: Option<usize>,
+    /// Why the decision here fell as it did.
+    pub why: Option<String>,
+    /// Whether the progress loop got here, and not the code that recorded the parent.
+    pub by_progress: bool,
+}
+
+/// A place in a program.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Origin {
+    /// A line of source.
+    Line {
+        /// The file, as the compiler named it.
+        file: String,
+        /// The line, from 1.
+        line: u32,
+    },
+    /// An instruction, which mpirun turns into a line if the program was built with `-g`.
+    Instruction {
+        /// The executable or shared library.
+        object: String,
+        /// The address within that file, as its debug information counts.
+        address: u64,
+    },
+}
+
+impl Origin {
+    pub(super) fn of_line(location: &Location<'_>) -> Self {
+        Self::Line { file: location.file().to_owned(), line: location.line() }
+    }
+
+    /// Where `call` was made. For a C call this must run on the calling thread, during the call.
+    pub fn of_call(call: Call) -> Self {
+        let unknown = || Self::Line { file: "?".into(), line: 0 };
+        call.from.map(Self::of_line).or_else(c_caller).unwrap_or_else(unknown)
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Line { file, line } => write!(formatter, "{file}:{line}"),
+            Self::Instruction { object, address } => write!(formatter, "{object}+{address:#x}"),
+        }
+    }
+}
+
+/// The innermost frame on this thread's stack that lies outside this library.
+fn c_caller() -> Option<Origin> {
+    let mut frames = [std::ptr::null_mut(); 64];
+    // SAFETY: `frames` has room for as many addresses as are asked for.
+    let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) };
+    let (_, ourselves) = object_holding(c_caller as *mut c_void)?;
+    frames.iter().take(depth as usize).find_map(|&frame| {
+        let (object, load_bias) = object_holding(frame).filter(|&(_, bias)| bias != ourselves)?;
+        // A return address points just past the call.
+        Some(Origin::Instruction { object, address: (frame as usize - load_bias - 1) as u64 })
+    })
+}
+
+/// The path of the file whose code is at `address`, and how far the loader moved that code.
+fn object_holding(address: *mut c_void) -> Option<(String, usize)> {
+    /// The start of glibc's `struct link_map`.
+    #[repr(C)]
+    struct LinkMap {
+        load_bias: usize,
+        path: *const libc::c_char,
+    }
+    const RTLD_DL_LINKMAP: i32 = 2;
+
+    let mut info = std::mem::MaybeUninit::uninit();
+    let mut map = std::ptr::null_mut();
+    // SAFETY: both pointers are valid for writing. On success `map` points to the loader's own
+    // record, with a terminated path, which lives as long as the code at `address`.
+    let (path, load_bias) = unsafe {
+        if libc::dladdr1(address, info.as_mut_ptr(), &raw mut map, RTLD_DL_LINKMAP) == 0 {
+            return None;
+        }
+        let map = &*map.cast::<LinkMap>();
+        (CStr::from_ptr(map.path).to_string_lossy(), map.load_bias)
+    };
+    // The loader gives the executable itself no name.
+    let path = if path.is_empty() { std::env::current_exe().ok()? } else { path.as_ref().into() };
+    Some((path.to_string_lossy().into_owned(), load_bias))
+}
