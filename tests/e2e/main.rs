@@ -1,0 +1,3 @@
+//! End-to-end tests: the real programs, run as a user would run them.
+
+mod support;
