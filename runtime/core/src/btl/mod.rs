@@ -4,6 +4,7 @@
 //! into the layers above except through the [`Sink`] that `poll` is given. Any error ends the job.
 //! Ranks here are ranks of the whole job. Open MPI: `opal/mca/btl/btl.h`.
 
+pub mod emulated_link;
 mod rdma;
 mod registry;
 

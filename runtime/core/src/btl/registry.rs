@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Btl;
+use super::{Btl, emulated_link};
 use crate::Result;
 use crate::mca::parse::{self, Selection};
 use crate::mca::{Component, Param};
@@ -54,5 +54,5 @@ pub static COMPONENT: Component = Component {
     framework: "btl",
     name: "base",
     about: "selects the transports",
-    params: &[&SELECTION],
+    params: &[&SELECTION, &emulated_link::TCP_LINK, &emulated_link::OPENIB_LINK],
 };
