@@ -1,5 +1,21 @@
-//! Collectives.
+//! Collectives: calls in which every rank of a communicator takes part.
+//!
+//! The API describes a call as a [`Collective`], [`tuned`] picks an algorithm for it, and the
+//! algorithm, in `base`, turns it into messages through [`PointToPoint`]. Open MPI: `ompi/mca/coll`.
 
+mod base;
+mod blocks;
+mod catalog;
+mod check;
+mod collective;
+mod layout;
 mod point_to_point;
+mod reduction;
+mod scratch;
+pub mod tuned;
 
+pub use blocks::{Blocks, SendBlocks};
+pub use catalog::{Algorithm, Kind};
+pub use collective::Collective;
 pub use point_to_point::PointToPoint;
+pub use reduction::Reduction;

@@ -1,0 +1,123 @@
+//! Checks that the buffers of one rank's call fit each other.
+//!
+//! Invariant: an algorithm that is given a checked call never panics on a length. Open MPI: the
+//! `MPI_PARAM_CHECK` blocks in `ompi/mpi/c`.
+
+use std::fmt::Arguments;
+
+use super::layout::Layout;
+use super::{Collective, Kind};
+use crate::{Error, Rank, Result};
+
+impl Collective<'_> {
+    /// Finds what `rank` of `size` can know to be wrong without asking the others.
+    pub fn check(&self, rank: Rank, size: usize) -> Result<()> {
+        if let Some(root) = self.root().filter(|&root| root >= size) {
+            return Err(Error::InvalidRoot { root, size });
+        }
+        let at = Caller { kind: self.kind(), rank, size };
+        match self {
+            Self::Barrier | Self::Bcast { .. } => Ok(()),
+            Self::Gather { send, recv, root } | Self::Gatherv { send, recv, root } => {
+                at.rooted(*root, recv.as_ref().map(|recv| &recv.layout), *send)
+            }
+            Self::Scatter { send, recv, root } | Self::Scatterv { send, recv, root } => {
+                at.rooted(*root, send.as_ref().map(|send| &send.layout), recv.as_deref())
+            }
+            Self::Allgather { send, recv } | Self::Allgatherv { send, recv } => {
+                at.blocks(&recv.layout, *send)
+            }
+            Self::Alltoall { send: None, recv } | Self::Alltoallv { send: None, recv } => {
+                at.blocks(&recv.layout, None)
+            }
+            Self::Alltoall { send: Some(send), recv }
+            | Self::Alltoallv { send: Some(send), recv } => {
+                at.blocks(&send.layout, None)?;
+                at.blocks(&recv.layout, Some(send.block(rank)))
+            }
+            Self::Reduce { send, op, root, .. } if rank != *root => {
+                at.whole_elements(at.not_in_place(*send, *root)?.len(), op.width())
+            }
+            Self::Exscan { send: Some(send), op, .. } if rank == 0 => {
+                at.whole_elements(send.len(), op.width())
+            }
+            Self::Reduce { send, recv, op, .. }
+            | Self::Allreduce { send, recv, op }
+            | Self::Scan { send, recv, op }
+            | Self::Exscan { send, recv, op } => {
+                at.holds("the receive buffer", recv, send.unwrap_or(recv).len())?;
+                at.whole_elements(recv.len(), op.width())
+            }
+            Self::ReduceScatter { send, recv, lengths, op } => {
+                at.one_a_rank(lengths.len())?;
+                lengths.iter().try_for_each(|&length| at.whole_elements(length, op.width()))?;
+                let total = lengths.iter().fold(0, |sum, &length| length.saturating_add(sum));
+                at.holds("the input", send.unwrap_or(recv), total)?;
+                send.map_or(Ok(()), |_| at.holds("the receive buffer", recv, lengths[rank]))
+            }
+        }
+    }
+}
+
+/// Who is calling what, for the messages.
+struct Caller {
+    kind: Kind,
+    rank: Rank,
+    size: usize,
+}
+
+impl Caller {
+    /// A gather or a scatter: every rank has `own` block, and the root has `all` of them.
+    fn rooted(&self, root: Rank, all: Option<&Layout>, own: Option<&[u8]>) -> Result<()> {
+        match all {
+            _ if self.rank != root => self.not_in_place(own, root).map(drop),
+            Some(all) => self.blocks(all, own),
+            None => {
+                Err(self.wrong(format_args!("the root needs a buffer with every rank's block")))
+            }
+        }
+    }
+
+    fn blocks(&self, all: &Layout, own: Option<&[u8]>) -> Result<()> {
+        self.one_a_rank(all.count())?;
+        if !(all.is_even() || self.kind.is_v_form()) {
+            let name = self.kind.name();
+            return Err(self.wrong(format_args!("the blocks must be equal; use {name}v")));
+        }
+        own.map_or(Ok(()), |own| self.holds("its own block", own, all.range(self.rank).len()))
+    }
+
+    fn not_in_place<'a>(&self, own: Option<&'a [u8]>, root: Rank) -> Result<&'a [u8]> {
+        own.ok_or_else(|| self.wrong(format_args!("only the root, rank {root}, may work in place")))
+    }
+
+    fn one_a_rank(&self, count: usize) -> Result<()> {
+        let size = self.size;
+        self.require(count == size, format_args!("{count} blocks were given for {size} ranks"))
+    }
+
+    fn holds(&self, what: &str, buffer: &[u8], expected: usize) -> Result<()> {
+        let length = buffer.len();
+        self.require(
+            length == expected,
+            format_args!("{what} has {length} bytes, but the other arguments call for {expected}"),
+        )
+    }
+
+    fn whole_elements(&self, length: usize, width: usize) -> Result<()> {
+        self.require(
+            length.is_multiple_of(width),
+            format_args!("{length} bytes are not a whole number of {width}-byte elements"),
+        )
+    }
+
+    #[inline(always)]
+    fn require(&self, holds: bool, otherwise: Arguments<'_>) -> Result<()> {
+        if holds { Ok(()) } else { Err(self.wrong(otherwise)) }
+    }
+
+    #[cold]
+    fn wrong(&self, what: Arguments<'_>) -> Error {
+        Error::InvalidCount(format!("{} on rank {}: {what}", self.kind.name(), self.rank))
+    }
+}
