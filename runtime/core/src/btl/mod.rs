@@ -5,6 +5,7 @@
 //! Ranks here are ranks of the whole job. Open MPI: `opal/mca/btl/btl.h`.
 
 pub mod emulated_link;
+mod openib;
 mod rdma;
 mod registry;
 

@@ -27,7 +27,7 @@ pub enum Opened {
 }
 
 /// The BTLs that come with Glass MPI.
-pub static BUILT_IN: &[&BtlComponent] = &[];
+pub static BUILT_IN: &[&BtlComponent] = &[&super::openib::OPENIB];
 
 const SPELLINGS: &[(&str, &str)] = &[
     ("self", "self"),

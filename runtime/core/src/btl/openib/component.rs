@@ -1,0 +1,92 @@
+//! Opening the BTL: choosing the provider and its port, or saying why there is none.
+//!
+//! Invariant: the emulated device is used only when the user names it, and a real port that works
+//! is never passed over in silence. Open MPI: `btl_openib_component_init`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::params::{self, IF_INCLUDE, PROVIDER, Provider, SOFT_MEMLOCK, Sizes};
+use super::ports::{self, Listed, NoPort};
+use super::soft::{self, Soft};
+use super::verbs::{Needs, Verbs};
+use super::{Openib, memlock};
+use crate::btl::{BtlComponent, Opened};
+use crate::mca::Component;
+use crate::rte::{Job, host_name};
+use crate::{Error, Result};
+
+const TRY_SOFT: &str = "to emulate a device within one machine, add --mca btl_openib_provider soft";
+
+pub static OPENIB: BtlComponent = BtlComponent {
+    component: Component {
+        framework: "btl",
+        name: "openib",
+        about: "RDMA over InfiniBand or RoCE, or over an emulated device",
+        params: params::ALL,
+    },
+    exclusivity: 1024,
+    open,
+};
+
+fn open(job: &Arc<Job>) -> Result<Opened> {
+    let ports = match job.params.get(&PROVIDER) {
+        Provider::Hardware => ports::list(Path::new(ports::SYSFS)),
+        Provider::Soft => vec![soft::listed()],
+    };
+    open_one_of(job, &ports)
+}
+
+pub(super) fn open_one_of(job: &Arc<Job>, ports: &[Listed]) -> Result<Opened> {
+    let unavailable = |why| Ok(Opened::Unavailable(format!("{why}; {TRY_SOFT}")));
+    let port = match ports::choose(ports, &job.params.get(&IF_INCLUDE)) {
+        Ok(port) => port,
+        Err(NoPort::NoDevice) => return unavailable("no RDMA device".to_owned()),
+        Err(NoPort::NotActive(states)) => {
+            let why = format!("{states} on {} (check the cable, and `ibstat`)", host_name());
+            if !job.params.get(&IF_INCLUDE).is_empty() {
+                job.notice(format!("openib is not used: {why}"));
+            }
+            return unavailable(why);
+        }
+        Err(NoPort::Unknown(why)) => {
+            let (setting, host) = (job.params.setting(&IF_INCLUDE), host_name());
+            return Err(Error::Parameter(format!("{setting}: on {host}, RDMA port {why}")));
+        }
+    };
+    let sizes = Sizes::of(job);
+    match open_port(job, port, &sizes) {
+        Ok(verbs) => Ok(Opened::Ready(Box::new(Openib::new(job, verbs, sizes)))),
+        Err(why) => {
+            job.notice_for_all(format!("openib is not used: {why}"));
+            match job.params.get(&PROVIDER) {
+                Provider::Hardware => unavailable(why),
+                Provider::Soft => Ok(Opened::Unavailable(why)),
+            }
+        }
+    }
+}
+
+pub(super) fn open_port(job: &Job, port: &Listed, sizes: &Sizes) -> Result<Box<dyn Verbs>, String> {
+    let needs = sizes.needs(job.size);
+    let verbs: Box<dyn Verbs> = match job.params.get(&PROVIDER) {
+        Provider::Hardware => open_hardware(job, port, needs)?,
+        Provider::Soft => {
+            let lockable = memlock::limit().filter(|_| job.params.get(&SOFT_MEMLOCK));
+            let soft = Soft::open(job.rank, needs, lockable);
+            Box::new(soft.map_err(|error| format!("the emulated device cannot be made: {error}"))?)
+        }
+    };
+    let lockable = verbs.port().lockable;
+    if lockable.is_some_and(|limit| limit < sizes.bytes_for_a_peer()) {
+        return Err(format!("for port {port}, {}", memlock::advice(lockable, needs.pool_bytes)));
+    }
+    Ok(verbs)
+}
+
+fn open_hardware(_job: &Job, port: &Listed, _needs: Needs) -> Result<Box<dyn Verbs>, String> {
+    Err(format!(
+        "RDMA port {port} is active, but this build cannot drive it (build with `cargo build \
+         --release --features ibverbs`)"
+    ))
+}
