@@ -4,23 +4,33 @@
 //! into the layers above except through the [`Sink`] that `poll` is given. Any error ends the job.
 //! Ranks here are ranks of the whole job. Open MPI: `opal/mca/btl/btl.h`.
 
+mod chaos;
+#[cfg(test)]
+mod conformance;
+mod delay_line;
 pub mod emulated_link;
 mod openib;
 mod rdma;
 mod registry;
+mod tcp;
+mod wrap;
 
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
 pub use rdma::{Access, Rdma, Region, Registered, Transfer};
 pub use registry::{BUILT_IN, BtlComponent, COMPONENT, Opened, SELECTION};
+pub use wrap::wrap;
 
 use crate::rte::Card;
 use crate::trace::Cause;
 use crate::{Rank, Result};
 
-/// The longest header that the PML puts before a payload.
+/// The longest header that a BTL must take before a payload.
 pub const MAX_HEADER: usize = 80;
+
+/// How much of that the PML may use. An emulated link needs the rest for its time stamp.
+pub const MAX_PML_HEADER: usize = MAX_HEADER - size_of::<u64>();
 
 // ANCHOR: btl
 /// One way of moving bytes.

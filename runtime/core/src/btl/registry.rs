@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Btl, emulated_link};
+use super::{Btl, chaos, emulated_link, tcp};
 use crate::Result;
 use crate::mca::parse::{self, Selection};
 use crate::mca::{Component, Param};
@@ -27,7 +27,7 @@ pub enum Opened {
 }
 
 /// The BTLs that come with Glass MPI.
-pub static BUILT_IN: &[&BtlComponent] = &[&super::openib::OPENIB];
+pub static BUILT_IN: &[&BtlComponent] = &[&tcp::COMPONENT, &super::openib::OPENIB];
 
 const SPELLINGS: &[(&str, &str)] = &[
     ("self", "self"),
@@ -54,5 +54,5 @@ pub static COMPONENT: Component = Component {
     framework: "btl",
     name: "base",
     about: "selects the transports",
-    params: &[&SELECTION, &emulated_link::TCP_LINK, &emulated_link::OPENIB_LINK],
+    params: &[&SELECTION, &chaos::SEED, &emulated_link::OPENIB_LINK],
 };

@@ -1,8 +1,16 @@
 //! A wrapper that gives any BTL a latency and a bandwidth between virtual nodes.
+//!
+//! Invariant: a link only slows, and whatever has crossed one is labelled "emulated".
+//! Open MPI has no counterpart.
 
 mod link;
+mod port;
+#[cfg(test)]
+mod tests;
+mod wrapper;
 
 pub use link::Link;
+pub(super) use wrapper::EmulatedLink;
 
 use crate::mca::Param;
 

@@ -1,0 +1,31 @@
+//! Puts a BTL inside the wrappers that the parameters ask for.
+
+use std::sync::Arc;
+
+use super::Btl;
+use super::chaos::{self, Chaos};
+use super::emulated_link::{self, EmulatedLink};
+use crate::rte::Job;
+
+// ANCHOR: wrap
+/// Gives the BTL called `name` its emulated link and its chaos. Without either it is left as it is.
+pub fn wrap(name: &str, mut btl: Box<dyn Btl>, job: &Arc<Job>) -> Box<dyn Btl> {
+    if let Some(parameter) = emulated_link::parameter_of(name)
+        && let Some(link) = job.params.get(parameter)
+    {
+        if job.on_virtual_node {
+            btl = Box::new(EmulatedLink::new(btl, link, job));
+        } else {
+            job.notice_for_all(format!(
+                "{} has no effect: links are emulated only between virtual nodes; try mpirun \
+                 --virtual-nodes 2",
+                job.params.setting(parameter)
+            ));
+        }
+    }
+    if let Some(seed) = job.params.get(&chaos::SEED) {
+        btl = Box::new(Chaos::new(btl, seed, job));
+    }
+    btl
+}
+// ANCHOR_END: wrap
