@@ -12,6 +12,9 @@ mod layout;
 mod point_to_point;
 mod reduction;
 mod scratch;
+pub mod simulator;
+#[cfg(test)]
+mod tests;
 pub mod tuned;
 
 pub use blocks::{Blocks, SendBlocks};

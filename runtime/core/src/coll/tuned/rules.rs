@@ -166,7 +166,7 @@ impl<'a> Words<'a> {
             return Err(self.mistake(format!("the file ends where {what} should follow")));
         };
         self.line = line;
-        let wrong = |_| format!("expected {what}, a whole number, but found {word:.40?}");
+        let wrong = |_| format!("expected {what}, a whole number, but found {word:?}");
         word.parse().map_err(wrong).map_err(|what| self.mistake(what))
     }
 
@@ -192,7 +192,7 @@ impl<'a> Words<'a> {
 
     fn end(mut self) -> Result<(), Mistake> {
         self.rest.next().map_or(Ok(()), |(line, word)| {
-            Err((line, format!("{word:.40?} follows the last rule; is a count above too small?")))
+            Err((line, format!("{word:?} follows the last rule; is a count above too small?")))
         })
     }
 }

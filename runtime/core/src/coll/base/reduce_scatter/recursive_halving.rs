@@ -1,8 +1,9 @@
 //! Recursive-halving reduce-scatter: partners p/2, p/4, ... apart each hand over the half of the
 //! blocks that belongs to the other's side.
 //!
-//! Cost: α log p + (β + γ)n(p - 1)/p, and at most one more round if p is not a power of two. It
-//! wins for short vectors. Far ranks are combined first, so the operation must be commutative.
+//! Cost: α log p + (β + γ)n(p - 1)/p; if p is not a power of two, up to one more round and three
+//! times the bytes. It wins for short vectors. Far ranks are combined first, so the operation must
+//! be commutative.
 
 use crate::Result;
 use crate::coll::PointToPoint;
