@@ -18,8 +18,10 @@ mod wrap;
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
+pub use openib::ports::{Listed as RdmaPort, SYSFS as RDMA_SYSFS, list as rdma_ports};
 pub use rdma::{Access, Rdma, Region, Registered, Transfer};
 pub use registry::{BUILT_IN, BtlComponent, COMPONENT, Opened, SELECTION};
+pub use tcp::interfaces::{Interface as NetworkInterface, discover as network_interfaces};
 pub use wrap::wrap;
 
 use crate::rte::Card;

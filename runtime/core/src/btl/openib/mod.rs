@@ -12,7 +12,7 @@ mod endpoint;
 mod memlock;
 mod mpool;
 mod params;
-mod ports;
+pub(super) mod ports;
 mod post;
 mod put;
 mod rcache;

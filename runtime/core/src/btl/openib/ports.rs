@@ -12,9 +12,12 @@ use crate::mca::parse;
 /// Where the kernel lists RDMA devices of every kind.
 pub const SYSFS: &str = "/sys/class/infiniband";
 
+/// One port of an RDMA device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listed {
+    /// The device's name, such as `mlx5_0`.
     pub device: String,
+    /// Which of its ports, from 1.
     pub number: u8,
     /// `active`, `down`, `init` and so on.
     pub state: String,

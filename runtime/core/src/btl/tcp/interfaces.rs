@@ -51,7 +51,9 @@ impl fmt::Display for Subnet {
 /// One address of an interface that is up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Interface {
+    /// Its name, such as `eth0`.
     pub name: String,
+    /// The address, and which others it reaches directly.
     pub subnet: Subnet,
     /// Its speed in Mbit/s, if its driver tells.
     pub megabits: Option<u32>,

@@ -13,7 +13,7 @@ mod connector;
 mod dial;
 mod greeting;
 mod inbox;
-mod interfaces;
+pub(super) mod interfaces;
 mod liveness;
 mod lobby;
 mod outbox;
