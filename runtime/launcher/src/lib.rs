@@ -1,5 +1,72 @@
-//! The library behind Glass MPI's mpirun.
+//! The library behind Glass MPI's mpirun. Any program can link it and start its own ranks:
+//!
+//! ```no_run
+//! #[derive(clap::Parser)]
+//! struct Arguments {
+//!     #[command(flatten)]
+//!     launch: glassmpi_launcher::Options,
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     glassmpi_launcher::serve_if_asked();
+//!     let Arguments { launch } = glassmpi_launcher::parse_command_line();
+//!     glassmpi_launcher::run(&launch, "echo", ["hello"])
+//! }
+//! ```
+//!
+//! To read it, follow a launch: `options`, `hosts` and `map` decide where ranks go; `job` is
+//! mpirun's event loop; `node` runs one machine's ranks; `remote` puts a node on another host.
 
+mod command_line;
+mod hosts;
+mod job;
+mod map;
+mod node;
+mod options;
+mod protocol;
+mod remote;
+mod report;
 pub mod source_lines;
 pub mod table;
 pub mod trace_file;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+pub use command_line::{
+    Mpirun, mpirun, mpirun_command, parse_command_line, serve_if_asked, shell_line, with_two_dashes,
+};
+pub use hosts::VIRTUAL_HOSTS_VARIABLE;
+pub use options::{BindTo, MapBy, Options, Topic};
+pub use report::{NodeLoad, Reports, Startup, Traffic};
+
+/// Runs a job as mpirun would, and returns mpirun's exit status.
+///
+/// It takes over stdin and the process's signals for good, so let it be the last thing that `main`
+/// does. To run several jobs, or to read their output, use [`mpirun_command`].
+pub fn run(
+    options: &Options,
+    program: impl Into<OsString>,
+    args: impl IntoIterator<Item: Into<OsString>>,
+) -> ExitCode {
+    let command = [program.into()].into_iter().chain(args.into_iter().map(Into::into));
+    job::run(options, command.collect()).into()
+}
+
+/// Runs `work` on a thread that nobody waits for.
+fn in_background(work: impl FnOnce() + Send + 'static) -> Result<(), String> {
+    std::thread::Builder::new().spawn(work).map(drop).map_err(|error| {
+        format!("cannot start a thread: {error}\ntry: a higher `ulimit -u`, or more memory")
+    })
+}
+
+/// Property tests that try the same cases on every run, unless `PROPTEST_RNG_SEED` says otherwise.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    let config = Config { failure_persistence: None, ..Config::default() };
+    match config.rng_seed {
+        RngSeed::Random => Config { rng_seed: RngSeed::Fixed(1), ..config },
+        RngSeed::Fixed(_) => config,
+    }
+}

@@ -5,6 +5,7 @@
 mod card;
 pub mod control;
 mod job;
+pub mod launch_params;
 mod pmi;
 pub mod pmi_line;
 mod threads;

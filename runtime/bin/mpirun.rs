@@ -1,0 +1,5 @@
+//! Starts a job.
+
+fn main() -> std::process::ExitCode {
+    glassmpi_launcher::mpirun()
+}

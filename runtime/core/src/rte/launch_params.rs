@@ -1,0 +1,86 @@
+//! The parameters that steer mpirun. They are declared here so that one list has them all.
+//!
+//! Open MPI: the frameworks `plm` (process launch) and `oob` (out-of-band messages).
+
+use std::time::Duration;
+
+use crate::mca::{Component, Param, parse};
+
+/// What starts mpirun's agent on another host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Starter {
+    /// ssh, or whatever `plm_rsh_agent` names.
+    Rsh,
+    /// Slurm's `srun`.
+    Slurm,
+    /// PBS's `pbs_tmrsh`.
+    Tm,
+}
+
+/// The starter, if the user has chosen one.
+pub static STARTER: Param<Option<Starter>> = Param {
+    name: "plm",
+    default: "auto",
+    help: "How mpirun starts its agent on another host: `rsh` (ssh), `slurm` (srun) or `tm` \
+           (pbs_tmrsh). `auto` follows the scheduler whose job it is in, and is otherwise `rsh`.",
+    parse: |text| {
+        let (rsh, slurm, tm) = (Some(Starter::Rsh), Some(Starter::Slurm), Some(Starter::Tm));
+        let names = [("auto", None), ("rsh", rsh), ("ssh", rsh), ("slurm", slurm), ("tm", tm)];
+        parse::choice(text, &names)
+    },
+};
+
+/// The remote shell.
+pub static RSH_AGENT: Param<String> = Param {
+    name: "plm_rsh_agent",
+    default: "ssh -x -o BatchMode=yes -o ConnectTimeout=5",
+    help: "The remote shell and its options. mpirun adds the host and a command, and needs it to \
+           pass on stdin.",
+    parse: |text| if text.is_empty() { Err("expected a command".into()) } else { Ok(text.into()) },
+};
+
+/// How long an agent may take to arrive.
+pub static LAUNCH_TIMEOUT: Param<Duration> = Param {
+    name: "plm_launch_timeout",
+    default: "15",
+    help: "Seconds that mpirun waits for the next of its agents to connect back.",
+    parse: seconds,
+};
+
+/// Where agents reach mpirun.
+pub static INTERFACE: Param<String> = Param {
+    name: "oob_tcp_if_include",
+    default: "",
+    help: "The one interface, by name or IPv4 address, on which mpirun listens for its agents. \
+           Empty means all of them.",
+    parse: parse::text,
+};
+
+/// How long a host may be silent.
+pub static LINK_TIMEOUT: Param<Duration> = Param {
+    name: "oob_tcp_timeout",
+    default: "20",
+    help: "Seconds without an answer from a host's kernel after which the link between mpirun and \
+           that host counts as cut, and both sides end their ranks.",
+    parse: seconds,
+};
+
+/// Starting agents.
+pub static PLM: Component = Component {
+    framework: "plm",
+    name: "base",
+    about: "starts mpirun's agents on other hosts",
+    params: &[&STARTER, &RSH_AGENT, &LAUNCH_TIMEOUT],
+};
+
+/// Talking to agents.
+pub static OOB: Component = Component {
+    framework: "oob",
+    name: "tcp",
+    about: "joins mpirun to its agents; it carries no MPI message",
+    params: &[&INTERFACE, &LINK_TIMEOUT],
+};
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    parse::number(text, 1..=86400).map(|seconds| Duration::from_secs(seconds as u64))
+}

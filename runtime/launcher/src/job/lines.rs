@@ -1,0 +1,190 @@
+//! Merges many ranks' output so that lines stay whole, yet a prompt shows at once.
+//!
+//! Whoever leaves a line unfinished has the floor, and the others wait for its newline. If they
+//! wait too long, the caller takes the floor away and the line is ended for it.
+
+use std::collections::{HashMap, VecDeque};
+
+use glassmpi::Rank;
+
+use crate::protocol::{CHUNK_BYTES, Channel};
+
+/// C's stdio writes to a pipe in blocks of this size, wherever the lines end.
+const STDIO_BLOCK: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Speaker {
+    Mpirun,
+    Rank(Rank, Channel),
+}
+
+#[derive(Default)]
+struct Unsaid {
+    bytes: Vec<u8>,
+    /// The last line was cut by a full buffer, so it is no prompt and can wait for its end.
+    is_cut: bool,
+    has_ended: bool,
+    is_in_line: bool,
+}
+
+#[derive(Default)]
+pub struct Lines {
+    tagged: bool,
+    unsaid: HashMap<Speaker, Unsaid>,
+    turns: VecDeque<Speaker>,
+    /// Who wrote the last byte, unless that was a newline.
+    mid_line: Option<Speaker>,
+    /// Whether that speaker may keep the others waiting.
+    has_floor: bool,
+    /// What is ready to be written.
+    pub merged: Vec<u8>,
+    /// Whose next chunk may be read once that has been written.
+    pub served: Vec<Speaker>,
+}
+
+impl Lines {
+    pub fn new(tagged: bool) -> Self {
+        Self { tagged, ..Self::default() }
+    }
+
+    /// Takes a speaker's next chunk. An empty one is its last.
+    pub fn add(&mut self, speaker: Speaker, chunk: &[u8]) {
+        let unsaid = self.unsaid.entry(speaker).or_default();
+        unsaid.bytes.extend_from_slice(chunk);
+        unsaid.has_ended = chunk.is_empty();
+        unsaid.is_cut = !unsaid.has_ended && chunk.len().is_multiple_of(STDIO_BLOCK);
+        if !std::mem::replace(&mut unsaid.is_in_line, true) {
+            self.turns.push_back(speaker);
+        }
+        self.take_turns();
+    }
+
+    /// Whether an unfinished line is holding somebody up.
+    pub fn is_held_up(&self) -> bool {
+        !self.turns.is_empty()
+    }
+
+    pub fn take_floor_away(&mut self) {
+        self.has_floor = false;
+        self.take_turns();
+    }
+
+    /// Lets everybody finish, and then has the last word.
+    pub fn finish(&mut self, last_word: &str) {
+        let speakers: Vec<Speaker> = self.unsaid.keys().copied().collect();
+        speakers.into_iter().for_each(|speaker| self.add(speaker, &[]));
+        self.write(Speaker::Mpirun, last_word.as_bytes());
+    }
+
+    fn take_turns(&mut self) {
+        while let Some(speaker) = self.next_turn() {
+            let mut unsaid = self.unsaid.remove(&speaker).unwrap_or_default();
+            let whole = unsaid.bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+            let rest_waits = unsaid.is_cut && unsaid.bytes.len() - whole < CHUNK_BYTES;
+            let gives_way = whole > 0 && self.is_held_up();
+            let length = if rest_waits || gives_way { whole } else { unsaid.bytes.len() };
+            self.write(speaker, &unsaid.bytes[..length]);
+            unsaid.bytes.drain(..length);
+
+            unsaid.is_in_line = !unsaid.bytes.is_empty() && !rest_waits;
+            if unsaid.is_in_line {
+                self.turns.push_back(speaker);
+            } else if unsaid.has_ended {
+                self.has_floor = false;
+                continue;
+            } else {
+                self.served.push(speaker);
+            }
+            self.unsaid.insert(speaker, unsaid);
+        }
+    }
+
+    fn next_turn(&mut self) -> Option<Speaker> {
+        let may_speak = |&speaker: &Speaker| !self.has_floor || self.mid_line == Some(speaker);
+        let turn = self.turns.iter().position(may_speak)?;
+        self.turns.remove(turn)
+    }
+
+    fn write(&mut self, speaker: Speaker, bytes: &[u8]) {
+        let Some(&last) = bytes.last() else { return };
+        let mut starts_line = self.mid_line != Some(speaker);
+        if starts_line && self.mid_line.is_some() {
+            self.merged.push(b'\n');
+        }
+        match speaker {
+            Speaker::Rank(rank, channel) if self.tagged => {
+                let stream = if channel == Channel::Stderr { "stderr" } else { "stdout" };
+                let tag = format!("[1,{rank}]<{stream}>:"); // Open MPI's form: job 1, then the rank.
+                for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+                    if std::mem::replace(&mut starts_line, true) {
+                        self.merged.extend_from_slice(tag.as_bytes());
+                    }
+                    self.merged.extend_from_slice(line);
+                }
+            }
+            _ => self.merged.extend_from_slice(bytes),
+        }
+        self.has_floor = last != b'\n';
+        self.mid_line = self.has_floor.then_some(speaker);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn rank(rank: Rank) -> Speaker {
+        Speaker::Rank(rank, Channel::Stdout)
+    }
+
+    fn shown(lines: &Lines) -> &str {
+        str::from_utf8(&lines.merged).unwrap()
+    }
+
+    #[test]
+    fn a_prompt_shows_at_once_and_holds_others_up_until_it_loses_the_floor() {
+        let mut lines = Lines::new(true);
+        lines.add(rank(0), b"n? ");
+        lines.add(rank(1), b"hello\n");
+        assert_eq!((shown(&lines), lines.is_held_up()), ("[1,0]<stdout>:n? ", true));
+        assert_eq!(lines.served, [rank(0)]);
+        lines.take_floor_away();
+        lines.add(rank(0), b"ok");
+        lines.finish("bye\n");
+        assert_eq!(
+            shown(&lines),
+            "[1,0]<stdout>:n? \n[1,1]<stdout>:hello\n[1,0]<stdout>:ok\nbye\n"
+        );
+    }
+
+    #[test]
+    fn a_line_cut_by_a_full_buffer_holds_nobody_up() {
+        let mut lines = Lines::new(false);
+        lines.add(rank(0), &[b"a\n".as_slice(), &[b'b'; STDIO_BLOCK - 2]].concat());
+        lines.add(rank(1), b"c\n");
+        assert_eq!(shown(&lines), "a\nc\n");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn lines_stay_whole_and_in_order_however_they_are_cut(
+            chunks in prop::collection::vec((0..3usize, "[ab\n]{1,6}"), 0..30),
+        ) {
+            let (mut lines, mut written) = (Lines::new(true), vec![String::new(); 3]);
+            for (speaker, chunk) in chunks {
+                lines.add(rank(speaker), chunk.as_bytes());
+                written[speaker] += &chunk;
+            }
+            lines.finish("");
+            for (speaker, text) in written.iter().enumerate() {
+                let tag = format!("[1,{speaker}]<stdout>:");
+                let own = shown(&lines).lines().filter_map(|line| line.strip_prefix(&tag));
+                prop_assert_eq!(own.collect::<Vec<_>>(), text.lines().collect::<Vec<_>>());
+            }
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! mpirun itself: it checks what was asked, starts the nodes, and serves the job until it ends.
+//!
+//! Invariant: one thread, the [`Head`]'s, owns all that is known about the job, and it waits only
+//! for its inbox. Whatever can block (a node, a socket, stdin, stdout) has a thread of its own that
+//! posts a [`Message`]. Open MPI: the "head node process" and `orte/mca/state/hnp`.
+
+mod environment;
+mod head;
+mod input;
+mod lines;
+mod output;
+mod pmi;
+mod verdict;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::mpsc;
+use std::{env, fs};
+
+use glassmpi::{Rank, rte};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::Signals;
+
+use crate::hosts::Pool;
+use crate::map::Map;
+use crate::protocol::{Channel, Event, Launch, Order};
+use crate::remote::{self, Agents};
+use crate::report::{self, Observed};
+use crate::{Options, in_background, node, table};
+use head::Head;
+use output::Output;
+
+// ANCHOR: message
+/// Everything that can wake mpirun, its timers aside.
+pub enum Message {
+    /// News from the site with this index.
+    Event(usize, Event),
+    /// A site's agent never arrived, or its connection broke. The text says why.
+    Lost(usize, String),
+    /// The ssh, srun or pbs_tmrsh of a site has ended. The text says how.
+    StarterEnded(usize, String),
+    /// The next chunk of mpirun's stdin. The last is empty.
+    Input(Vec<u8>),
+    /// A chunk of a rank's output has been printed.
+    Printed(Rank, Channel),
+    /// mpirun's stdout or stderr takes no more.
+    CannotPrint(io::Error),
+    /// A printer has printed everything.
+    PrinterDone,
+    /// mpirun was sent this signal.
+    Signal(i32),
+}
+// ANCHOR_END: message
+
+/// The way into mpirun's inbox.
+#[derive(Clone)]
+pub struct Post(mpsc::Sender<Message>);
+
+impl Post {
+    /// Once the job is over nobody reads messages, and nobody needs to.
+    pub fn send(&self, message: Message) {
+        let _ = self.0.send(message);
+    }
+}
+
+/// One machine, as mpirun sees it. All virtual nodes are one site.
+struct Site {
+    name: String,
+    order: Box<dyn Fn(Order)>,
+    is_remote: bool,
+    /// Whether it has sent anything yet.
+    has_arrived: bool,
+    /// Whether it will send nothing more.
+    is_done: bool,
+    /// Whether its ssh, srun or pbs_tmrsh is still running.
+    has_starter: bool,
+}
+
+/// Runs `command` as a job, and returns the exit status.
+pub fn run(options: &Options, command: Vec<OsString>) -> u8 {
+    launch(options, command).unwrap_or_else(|message| {
+        complain(&message);
+        1
+    })
+}
+
+fn launch(options: &Options, command: Vec<OsString>) -> Result<u8, String> {
+    let began = rte::now();
+    let parameters = options.parameters()?;
+    let params = glassmpi::load_params(&parameters).map_err(|error| error.to_string())?;
+    let time_limit = options.time_limit()?;
+    let map = Map::new(Pool::gather(options)?, options)?;
+    if options.link.is_some() && !map.emulated {
+        return Err(
+            "--link slows only the links between virtual nodes\ntry: --virtual-nodes 2".into()
+        );
+    }
+    if options.display_map || options.do_not_launch {
+        table::print(&report::map_table(&map).render(options.report_format.unwrap_or_default()))
+            .map_err(|error| format!("cannot print the map: {error}"))?;
+    }
+    if options.do_not_launch {
+        return Ok(0);
+    }
+    if command.windows(2).any(|pair| pair[0] == ":" && (pair[1] == "-np" || pair[1] == "-n")) {
+        return Err("one job runs one program here, so `: -np N` cannot add another\n\
+                    try: a script that chooses the program by $PMI_RANK"
+            .into());
+    }
+    [&options.trace, &options.report_file].into_iter().flatten().try_for_each(|p| can_write(p))?;
+
+    let (site_of, ranks_by_site) = divide_into_sites(&map);
+    let ranks_here = ranks_by_site[0].len();
+    let for_agents = (ranks_by_site.len() - 1) * remote::DESCRIPTORS_PER_AGENT;
+    node::reserve_descriptors(ranks_here * node::DESCRIPTORS_PER_RANK + for_agents)?;
+
+    let (post, inbox) = mpsc::channel();
+    let post = Post(post);
+    let output = Output::start(options.tag_output, &post)?;
+    let mut notices = params.notices().to_vec();
+    let asked_for = environment::asked_for(options, &parameters, &mut notices)?;
+    let here = env::current_dir().map_err(|error| format!("this folder is unusable: {error}"))?;
+    let folder = options.wdir.as_ref().map_or(here.clone(), |folder| here.join(folder));
+    let launch_for = |ranks: &[Rank], inherited: Vec<_>| Launch {
+        command: command.clone(),
+        folder: folder.clone().into(),
+        variables: [inherited, asked_for.clone()].concat(),
+        ranks: ranks.iter().map(|&rank| (rank, environment::of_rank(&map, rank))).collect(),
+        bind_to: options.binding(),
+        terminal: output.is_terminal,
+        merge_output: output.is_one_file && !options.tag_output,
+    };
+
+    catch_signals(&post)?;
+    let mut agents = Agents::new(&params, map.scheduler);
+    let mut sites = vec![start_here(launch_for(&ranks_by_site[0], Vec::new()), &post)?];
+    for ranks in &ranks_by_site[1..] {
+        let host = &map.nodes[map.node_of[ranks[0]]].host;
+        let launch = launch_for(ranks, environment::for_other_hosts(map.scheduler.is_some()));
+        let order = agents.start(sites.len(), host, launch, &post)?;
+        sites.push(Site::new(&host.name, order, true));
+    }
+    agents.admit(&post)?;
+
+    let observed = Observed::new(began, &map, site_of);
+    let mut head = Head::new(options, &map, sites, observed, output, post);
+    notices.into_iter().for_each(|notice| head.notice(notice));
+    Ok(head.serve(&inbox, time_limit, params.get(&rte::launch_params::LAUNCH_TIMEOUT)))
+}
+
+/// Each rank's site, and each site's ranks. Site 0 is this machine, even if it gets no rank.
+fn divide_into_sites(map: &Map) -> (Vec<usize>, Vec<Vec<Rank>>) {
+    let (mut site_of, mut ranks_by_site) = (vec![0; map.size()], vec![Vec::new()]);
+    for node in &map.nodes {
+        if map.emulated || node.host.is_this_machine() {
+            ranks_by_site[0].extend(&node.ranks);
+        } else {
+            node.ranks.iter().for_each(|&rank| site_of[rank] = ranks_by_site.len());
+            ranks_by_site.push(node.ranks.clone());
+        }
+    }
+    ranks_by_site[0].sort_unstable();
+    (site_of, ranks_by_site)
+}
+
+fn start_here(launch: Launch, post: &Post) -> Result<Site, String> {
+    let (mailbox, order) =
+        node::mailbox().map_err(|error| format!("cannot make a socket: {error}"))?;
+    let mut site = Site::new(&rte::host_name(), order, false);
+    site.is_done = launch.ranks.is_empty();
+    if !site.is_done {
+        let post = post.clone();
+        let tell = move |event| post.send(Message::Event(0, event));
+        in_background(move || node::run(&launch, &mailbox, &tell))?;
+    }
+    Ok(site)
+}
+
+impl Site {
+    fn new(name: &str, order: impl Fn(Order) + 'static, is_remote: bool) -> Self {
+        let (name, order) = (name.to_owned(), Box::new(order));
+        let (has_arrived, has_starter) = (!is_remote, is_remote);
+        Self { name, order, is_remote, has_arrived, is_done: false, has_starter }
+    }
+}
+
+fn catch_signals(post: &Post) -> Result<(), String> {
+    let mut caught = vec![SIGINT, SIGTERM, SIGQUIT, SIGTSTP, SIGUSR1, SIGUSR2];
+    caught.extend((!is_ignored(SIGHUP)).then_some(SIGHUP)); // nohup must keep its promise.
+    let mut signals =
+        Signals::new(caught).map_err(|error| format!("cannot catch signals: {error}"))?;
+    let post = post.clone();
+    in_background(move || signals.forever().for_each(|signal| post.send(Message::Signal(signal))))
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Finds out before the job, not after it, and leaves the file as it was.
+fn can_write(path: &Path) -> Result<(), String> {
+    let tried = match fs::File::create_new(path) {
+        Ok(_) => fs::remove_file(path),
+        Err(_) if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            rustix::fs::access(path, rustix::fs::Access::WRITE_OK).map_err(Into::into)
+        }
+        Err(error) => Err(error),
+    };
+    tried.map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+fn notice_line(text: &str) -> String {
+    format!("mpirun: {}\n", table::printable(text.trim_end()))
+}
+
+/// Says it straight on stderr, for when there is no printer. If that fails, nobody can be told.
+pub fn complain(text: &str) {
+    if !text.is_empty() {
+        let _ = io::stderr().write_all(notice_line(text).as_bytes());
+    }
+}

@@ -1,0 +1,225 @@
+//! One machine's share of a job: it starts ranks, carries their bytes, and sees them end.
+//!
+//! The same loop runs as a thread of mpirun and as the agent on every other host. It understands
+//! nothing that it carries. Invariant: it never waits for a rank, and no rank outlives it.
+//! Open MPI: `orte/mca/odls` and `orte/mca/iof/orted`.
+
+mod binding;
+mod pipe;
+mod process;
+mod program;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use glassmpi::{Rank, rte};
+use rustix::buffer::spare_capacity;
+use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
+use rustix::io::Errno;
+use signal_hook::consts::{SIGCHLD, SIGKILL, SIGTERM};
+
+use crate::protocol::{CHUNK_BYTES, Channel, Chunk, Event, Launch, Order, Trouble};
+use pipe::Pipe;
+use process::Process;
+pub use process::{DESCRIPTORS_PER_RANK, reserve_descriptors};
+
+/// How long output may go on after the last rank, from a `tee` that it started, say.
+const LINGER: Duration = Duration::from_millis(500);
+
+/// A rank that has ended left no more than this many chunks in a channel.
+const LAST_CHUNKS: usize = 16;
+
+/// epoll's tokens for the two bells. Any other token is an index into [`Node::pipes`].
+const ORDER_BELL: u64 = u64::MAX;
+const CHILD_BELL: u64 = u64::MAX - 1;
+
+/// Where a node's orders arrive. epoll cannot wait for a queue, so each order also rings a bell.
+pub struct Mailbox {
+    orders: Receiver<Order>,
+    bell: UnixStream,
+}
+
+/// A mailbox, and the function that posts to it. Orders to a node that is done are dropped.
+pub fn mailbox() -> io::Result<(Mailbox, impl Fn(Order) + Send + 'static)> {
+    let ((sender, orders), (bell, button)) = (mpsc::channel(), UnixStream::pair()?);
+    button.set_nonblocking(true)?;
+    let post = move |order| {
+        let _ = sender.send(order);
+        let _ = (&button).write(&[0]); // A bell that is full is ringing already.
+    };
+    Ok((Mailbox { orders, bell }, post))
+}
+
+/// Runs the ranks of `launch` until none is left, telling mpirun what happens.
+pub fn run(launch: &Launch, mailbox: &Mailbox, tell: &dyn Fn(Event)) {
+    let outcome = Node::new(tell).map_err(cannot_watch).and_then(|mut node| {
+        let outcome = node.serve(launch, mailbox);
+        node.finish();
+        outcome
+    });
+    if let Err(trouble) = outcome {
+        tell(Event::Failed(trouble));
+    }
+    tell(Event::Done);
+}
+
+struct Node<'a> {
+    tell: &'a dyn Fn(Event),
+    epoll: OwnedFd,
+    child_bell: UnixStream,
+    running: BTreeMap<Rank, Process>,
+    /// Kept, unreaped, so that their process groups' numbers cannot be given to strangers.
+    ended: Vec<Process>,
+    pipes: Vec<Pipe>,
+    tokens: HashMap<(Rank, Channel), usize>,
+    may_start_more: bool,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Node<'a> {
+    fn new(tell: &'a dyn Fn(Event)) -> io::Result<Self> {
+        let epoll = epoll::create(CreateFlags::CLOEXEC)?;
+        let (child_bell, button) = UnixStream::pair()?;
+        signal_hook::low_level::pipe::register(SIGCHLD, button)?;
+        epoll::add(&epoll, &child_bell, EventData::new_u64(CHILD_BELL), EventFlags::IN)?;
+        Ok(Self {
+            tell,
+            epoll,
+            child_bell,
+            running: BTreeMap::new(),
+            ended: Vec::new(),
+            pipes: Vec::new(),
+            tokens: HashMap::new(),
+            may_start_more: true,
+            buffer: vec![0; CHUNK_BYTES],
+        })
+    }
+
+    fn serve(&mut self, launch: &Launch, mailbox: &Mailbox) -> Result<(), Trouble> {
+        epoll::add(&self.epoll, &mailbox.bell, EventData::new_u64(ORDER_BELL), EventFlags::IN)
+            .map_err(cannot_watch)?;
+        reserve_descriptors(launch.ranks.len() * DESCRIPTORS_PER_RANK)?;
+        let program = program::find(launch)?;
+        let bindings = binding::plan(launch.bind_to, launch.ranks.len())?;
+        (self.tell)(Event::Ready { cpus: crate::hosts::cpus() });
+
+        for ((rank, variables), cpus) in launch.ranks.iter().zip(bindings) {
+            if !self.may_start_more {
+                break;
+            }
+            let (rank, forked) = (*rank, rte::now());
+            let (process, ends) =
+                Process::start(&program, launch, rank, variables, cpus.as_deref())
+                    .map_err(|error| program::explain(&program, rank, &error))?;
+            self.running.insert(rank, process);
+            let binding = binding::describe(cpus.as_deref());
+            (self.tell)(Event::Started { rank, forked, now: rte::now(), binding });
+            for (channel, end) in ends {
+                let token = self.pipes.len();
+                let pipe = Pipe::new(&self.epoll, token, rank, channel, end);
+                self.pipes.push(pipe.map_err(cannot_watch)?);
+                self.tokens.insert((rank, channel), token);
+            }
+            self.turn(mailbox, Some(Duration::ZERO))?;
+        }
+        while !self.running.is_empty() {
+            self.turn(mailbox, None)?;
+        }
+        let deadline = Instant::now() + LINGER;
+        while self.pipes.iter().any(Pipe::may_bring_output) && Instant::now() < deadline {
+            self.turn(mailbox, Some(deadline.saturating_duration_since(Instant::now())))?;
+        }
+        Ok(())
+    }
+
+    /// Waits for something to happen, and deals with all that has.
+    fn turn(&mut self, mailbox: &Mailbox, limit: Option<Duration>) -> Result<(), Trouble> {
+        let mut ready = Vec::with_capacity(256);
+        let limit = limit.and_then(|limit| limit.try_into().ok());
+        match epoll::wait(&self.epoll, spare_capacity(&mut ready), limit.as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(cannot_watch(error)),
+        }
+        for event in ready {
+            match event.data.u64() {
+                ORDER_BELL => {
+                    let _ = (&mailbox.bell).read(&mut self.buffer);
+                    mailbox.orders.try_iter().for_each(|order| self.obey(order));
+                }
+                CHILD_BELL => {
+                    let _ = (&self.child_bell).read(&mut self.buffer);
+                    self.notice_exits();
+                }
+                token => self.carry(token as usize),
+            }
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, order: Order) {
+        match order {
+            Order::Write(Chunk { rank, channel, bytes }) => {
+                if let Some(&token) = self.tokens.get(&(rank, channel)) {
+                    self.pipes[token].queue(bytes);
+                    self.carry(token);
+                }
+            }
+            Order::ReadMore(rank, channel) => {
+                if let Some(&token) = self.tokens.get(&(rank, channel)) {
+                    self.pipes[token].allow_reading();
+                    self.carry(token);
+                }
+            }
+            Order::Signal(signal) => {
+                self.may_start_more &= !matches!(signal, SIGTERM | SIGKILL);
+                self.running.values().chain(&self.ended).for_each(|rank| rank.signal(signal));
+            }
+        }
+    }
+
+    fn carry(&mut self, token: usize) {
+        let pipe = &mut self.pipes[token];
+        if pipe.write() && pipe.channel == Channel::Stdin {
+            (self.tell)(Event::InputTaken);
+        }
+        if let Some(chunk) = pipe.read(&mut self.buffer) {
+            (self.tell)(Event::Read(chunk));
+        }
+        pipe.watch(&self.epoll, token);
+    }
+
+    /// Passes on what is left in a channel, whether mpirun has asked for more or not.
+    fn drain(&mut self, token: usize) {
+        for _ in 0..LAST_CHUNKS {
+            self.pipes[token].allow_reading();
+            let Some(chunk) = self.pipes[token].read(&mut self.buffer) else { break };
+            (self.tell)(Event::Read(chunk));
+        }
+    }
+
+    fn notice_exits(&mut self) {
+        let exits =
+            self.running.iter().filter_map(|(&rank, process)| Some((rank, process.exit()?)));
+        for (rank, exit) in exits.collect::<Vec<_>>() {
+            // Whether it finalized or aborted decides what its exit means, so that comes first.
+            for channel in [Channel::Control, Channel::Pmi] {
+                self.drain(self.tokens[&(rank, channel)]);
+            }
+            self.ended.extend(self.running.remove(&rank));
+            (self.tell)(Event::Exited(rank, exit));
+        }
+    }
+
+    fn finish(&mut self) {
+        self.obey(Order::Signal(SIGKILL));
+        (0..self.pipes.len()).for_each(|token| self.drain(token));
+    }
+}
+
+fn cannot_watch(error: impl Into<io::Error>) -> Trouble {
+    format!("cannot watch over ranks: {}", error.into()).into()
+}

@@ -1,0 +1,172 @@
+//! One rank as a process: its descriptors, its process group, and the lifeline that kills that
+//! group if the node itself is killed.
+
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use glassmpi::Rank;
+use glassmpi::rte::{VIRTUAL_NODE_VARIABLE, control};
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, OptionalActions, OutputModes};
+use rustix::thread::{CpuSet, sched_setaffinity};
+
+use crate::protocol::{Channel, Exit, Launch, Variables};
+
+/// Its stdout, stderr, PMI socket, control socket and lifeline.
+pub const DESCRIPTORS_PER_RANK: usize = 5;
+
+/// What the launcher itself needs, with those that are open only while a rank is being started.
+const SPARE_DESCRIPTORS: usize = 32;
+
+/// Linux's number for it on every architecture; the libc crate has it only for some.
+const F_SETSIG: libc::c_int = 10;
+
+/// A rank and all that it starts. Dropping this kills them.
+pub struct Process {
+    child: Child,
+    _lifeline: io::PipeWriter,
+}
+
+impl Process {
+    /// Starts a rank, and returns it with the node's end of each of its channels.
+    pub fn start(
+        program: &Path,
+        launch: &Launch,
+        rank: Rank,
+        variables: &Variables,
+        cpus: Option<&[usize]>,
+    ) -> io::Result<(Self, Vec<(Channel, OwnedFd)>)> {
+        let (pmi, its_pmi) = UnixStream::pair()?;
+        let (control, its_control) = UnixStream::pair()?;
+        let (stdout, its_stdout) = output_channel(launch.terminal)?;
+        let (its_lifeline, lifeline) = io::pipe()?;
+
+        let mut command = Command::new(program);
+        command.args(&launch.command[1..]).current_dir(launch.folder()).process_group(0);
+        command.env_remove(VIRTUAL_NODE_VARIABLE).env("PWD", &launch.folder);
+        command.envs(launch.variables.iter().chain(variables).cloned());
+        command.env("PMI_FD", its_pmi.as_raw_fd().to_string());
+        command.env(control::SOCKET_VARIABLE, its_control.as_raw_fd().to_string());
+        command.stdin(if rank == 0 { Stdio::piped() } else { Stdio::null() });
+        command.stderr(match launch.merge_output {
+            true => its_stdout.try_clone()?.into(),
+            false => Stdio::piped(),
+        });
+        command.stdout(its_stdout);
+
+        let tie = its_lifeline.as_raw_fd();
+        let inherited = [its_pmi.as_raw_fd(), its_control.as_raw_fd(), tie];
+        let cpus = cpus.map(cpu_set);
+        let prepare = move || {
+            inherited.into_iter().try_for_each(|number| fcntl(number, libc::F_SETFD, 0))?;
+            if let Some(cpus) = &cpus {
+                sched_setaffinity(None, cpus)?;
+            }
+            tie_to_node(tie)
+        };
+        // SAFETY: between fork and exec, `prepare` only makes system calls: no lock, no allocation.
+        let mut child = unsafe { command.pre_exec(prepare) }.spawn()?;
+
+        let mut ends = vec![(Channel::Pmi, pmi.into()), (Channel::Control, control.into())];
+        ends.push((Channel::Stdout, stdout));
+        ends.extend(child.stderr.take().map(|end| (Channel::Stderr, end.into())));
+        ends.extend(child.stdin.take().map(|end| (Channel::Stdin, end.into())));
+        Ok((Self { child, _lifeline: lifeline }, ends))
+    }
+
+    /// How it ended, if it has. It stays a zombie until this is dropped.
+    pub fn exit(&self) -> Option<Exit> {
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let status = process::waitid(WaitId::Pid(Pid::from_child(&self.child)), peek).ok()??;
+        status.exit_status().map(Exit::Status).or(status.terminating_signal().map(Exit::Signal))
+    }
+
+    /// Signals the whole group, so that a program behind a wrapper script gets it too.
+    pub fn signal(&self, signal: i32) {
+        if let Some(signal) = Signal::from_named_raw(signal) {
+            // It fails only if nobody is left in the group.
+            let _ = process::kill_process_group(Pid::from_child(&self.child), signal);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.signal(libc::SIGKILL);
+        let _ = self.child.kill(); // In case it has left its group.
+        let _ = self.child.wait();
+    }
+}
+
+// ANCHOR: lifeline
+/// Has the kernel kill this process's group when the node dies, even by SIGKILL.
+///
+/// Only the node holds the other end of the pipe `lifeline`, and it never writes. So the one thing
+/// that can happen to the pipe is that it closes, and we choose the signal that announces that.
+fn tie_to_node(lifeline: RawFd) -> io::Result<()> {
+    let whole_group = -process::getpid().as_raw_nonzero().get();
+    fcntl(lifeline, libc::F_SETOWN, whole_group)?;
+    fcntl(lifeline, F_SETSIG, libc::SIGKILL)?;
+    fcntl(lifeline, libc::F_SETFL, libc::O_ASYNC)?;
+    // This reaches only the rank itself, but also if it closes the descriptors it does not know.
+    Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)
+}
+// ANCHOR_END: lifeline
+
+fn fcntl(descriptor: RawFd, command: libc::c_int, value: libc::c_int) -> io::Result<()> {
+    // SAFETY: every command used in this file takes a plain number, so no memory is touched.
+    match unsafe { libc::fcntl(descriptor, command, value) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
+
+fn cpu_set(cpus: &[usize]) -> CpuSet {
+    let mut set = CpuSet::new();
+    cpus.iter().for_each(|&cpu| set.set(cpu));
+    set
+}
+
+/// Our end and the rank's. C's `printf` shows each line at once only if it sees a terminal, so a
+/// rank gets one when mpirun has one, for as long as the system has terminals to give.
+fn output_channel(terminal: bool) -> io::Result<(OwnedFd, OwnedFd)> {
+    match terminal.then(pseudo_terminal) {
+        Some(Ok(ends)) => Ok(ends),
+        _ => io::pipe().map(|(ours, theirs)| (ours.into(), theirs.into())),
+    }
+}
+
+fn pseudo_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let ours = pty::openpt(flags)?;
+    pty::unlockpt(&ours)?;
+    let theirs = pty::ioctl_tiocgptpeer(&ours, flags)?;
+    let mut modes = termios::tcgetattr(&theirs)?;
+    modes.output_modes.remove(OutputModes::OPOST); // The real terminal will translate newlines.
+    termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
+    Ok((ours, theirs))
+}
+
+/// Makes sure that this process may open `count` descriptors, or says what limit that takes.
+pub fn reserve_descriptors(count: usize) -> Result<(), String> {
+    let needed = (count + SPARE_DESCRIPTORS) as u64;
+    let Rlimit { current, maximum } = process::getrlimit(Resource::Nofile);
+    if let Some(most) = maximum.filter(|&most| most < needed) {
+        return Err(format!(
+            "this job needs {needed} file descriptors, but the limit (`ulimit -Hn`) is {most}\n\
+             try: fewer ranks on each host, or a higher limit"
+        ));
+    }
+    if current.is_some_and(|current| current < 2 * needed) {
+        // Twice as many leaves room for whatever this process inherited.
+        let current = Some(maximum.unwrap_or(u64::MAX).min(2 * needed));
+        process::setrlimit(Resource::Nofile, Rlimit { current, maximum })
+            .map_err(|error| format!("cannot raise `ulimit -n` to {needed}: {error}"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,146 @@
+//! Nodes on other hosts. mpirun starts one agent on each; the agent connects back and runs
+//! the same node as mpirun's own thread does.
+//!
+//! Invariant: the TCP connection is the only bond. ssh, srun and pbs_tmrsh just start the agent,
+//! because they differ in all else, and killing them does not reliably end what they started.
+//! Open MPI: `orte/mca/plm`, `orte/mca/oob/tcp`, and the daemon `orted`.
+
+mod agent;
+mod door;
+mod starter;
+mod ticket;
+mod wire;
+
+use std::io::{self, BufReader, Write};
+use std::net::{Shutdown, TcpStream};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use glassmpi::mca::Params;
+use glassmpi::rte;
+use glassmpi::rte::launch_params::{self, Starter};
+
+use crate::hosts::{Host, Scheduler};
+use crate::in_background;
+use crate::job::{Message, Post};
+use crate::protocol::{Event, Launch, Order};
+pub use agent::serve_as_agent;
+use door::Door;
+use ticket::{Ticket, TicketFile, Word};
+
+/// Its connection, its starter's stderr, and a second connection that it may try at the same time.
+pub const DESCRIPTORS_PER_AGENT: usize = 3;
+
+/// The agents of one job. Dropping this removes the tickets that none has picked up.
+pub struct Agents<'a> {
+    params: &'a Params,
+    starter: Starter,
+    door: Option<Door>,
+    expected: Vec<(Word, Guest)>,
+    ticket_files: Vec<TicketFile>,
+}
+
+/// All that is needed to serve an agent when it arrives.
+struct Guest {
+    site: usize,
+    host: String,
+    ticket: Ticket,
+    launch: Launch,
+    orders: Receiver<Order>,
+}
+
+impl<'a> Agents<'a> {
+    pub fn new(params: &'a Params, scheduler: Option<Scheduler>) -> Self {
+        let starter = params.get(&launch_params::STARTER).unwrap_or(match scheduler {
+            Some(Scheduler::Pbs) => Starter::Tm,
+            Some(Scheduler::Slurm) => Starter::Slurm,
+            None => Starter::Rsh,
+        });
+        Self { params, starter, door: None, expected: Vec::new(), ticket_files: Vec::new() }
+    }
+
+    /// Starts an agent without waiting for it. Orders given to the result wait until it is there.
+    pub fn start(
+        &mut self,
+        site: usize,
+        host: &Host,
+        launch: Launch,
+        post: &Post,
+    ) -> Result<impl Fn(Order) + use<>, String> {
+        let door = match &mut self.door {
+            Some(door) => door,
+            closed => closed.insert(Door::open(&self.params.get(&launch_params::INTERFACE))?),
+        };
+        let ticket = Ticket::new(door, self.params.get(&launch_params::LINK_TIMEOUT))?;
+        let post = post.clone();
+        let ended = move |how| post.send(Message::StarterEnded(site, how));
+        self.ticket_files.extend(starter::start(self.starter, self.params, host, &ticket, ended)?);
+
+        let (sender, orders) = mpsc::channel();
+        let word = ticket.agents_word;
+        self.expected.push((word, Guest { site, host: host.name.clone(), ticket, launch, orders }));
+        Ok(move |order| drop(sender.send(order)))
+    }
+
+    /// Lets the agents in as they arrive. The port closes behind the last.
+    pub fn admit(&mut self, post: &Post) -> Result<(), String> {
+        let Some(door) = self.door.take() else { return Ok(()) };
+        let (expected, post) = (std::mem::take(&mut self.expected), post.clone());
+        in_background(move || {
+            door.admit(expected, |guest, socket| {
+                let (site, its_post) = (guest.site, post.clone());
+                if let Err(why) = in_background(move || guest.serve(socket, &its_post)) {
+                    post.send(Message::Lost(site, why));
+                }
+            });
+        })
+    }
+}
+
+impl Guest {
+    fn serve(self, socket: TcpStream, post: &Post) {
+        let (site, host, silence) = (self.site, self.host.clone(), self.ticket.link_timeout);
+        let socket = Arc::new(socket);
+        let relayed = self.send_orders(socket.clone()).and_then(|()| {
+            let mut events = BufReader::new(&*socket);
+            loop {
+                let event = wire::receive(&mut events)?;
+                let is_last = matches!(event, Event::Done);
+                post.send(Message::Event(site, event));
+                if is_last {
+                    return socket.shutdown(Shutdown::Both).or(Ok(()));
+                }
+            }
+        });
+        if let Err(error) = relayed {
+            post.send(Message::Lost(site, explain_loss(&host, silence, &error)));
+        }
+    }
+
+    /// Answers the agent, and leaves a thread to send it each order.
+    fn send_orders(self, socket: Arc<TcpStream>) -> io::Result<()> {
+        wire::configure(&socket, self.ticket.link_timeout)?;
+        (&*socket).write_all(&self.ticket.mpiruns_word)?;
+        wire::send(&socket, self.launch)?;
+        let orders = self.orders;
+        // If a send fails then so will the next read, which reports it.
+        let relay = move || drop(orders.iter().try_for_each(|order| wire::send(&socket, order)));
+        in_background(relay).map_err(io::Error::other)
+    }
+}
+
+fn explain_loss(host: &str, silence: Duration, error: &io::Error) -> String {
+    use io::ErrorKind::{HostUnreachable, NetworkUnreachable, TimedOut};
+    let (here, seconds) = (rte::host_name(), silence.as_secs());
+    match error.kind() {
+        TimedOut | HostUnreachable | NetworkUnreachable => format!(
+            "the link between {here} and {host} is cut, or {host} is down: no answer for \
+             {seconds} s (the parameter oob_tcp_timeout sets that time)"
+        ),
+        _ => format!(
+            "the connection between {here} and its agent on {host} broke ({error}), so the agent \
+             was probably killed, and its ranks with it"
+        ),
+    }
+}

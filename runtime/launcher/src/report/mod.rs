@@ -1,0 +1,247 @@
+//! What mpirun can say about a job: its map, its reports and its trace.
+//!
+//! Invariant: every time that leaves this module is by mpirun's own clock, and every figure from
+//! virtual nodes says that they are emulated.
+
+mod startup;
+mod transports;
+
+use std::path::Path;
+
+use glassmpi::rte::control::Summary;
+use glassmpi::{Rank, rte};
+use serde::{Deserialize, Serialize};
+
+use crate::map::{Map, ranges};
+use crate::table::{Format, Table};
+use crate::trace_file::{self, TracedRank};
+use crate::{Options, Topic, row};
+pub use startup::Startup;
+pub use transports::Traffic;
+
+/// The version of the format of `--report-file`.
+const VERSION: u32 = 1;
+
+/// What `--report-file` holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reports {
+    /// The version of this format.
+    pub version: u32,
+    /// Whether the nodes were virtual.
+    pub emulated: bool,
+    /// The nodes that had ranks.
+    pub nodes: Vec<NodeLoad>,
+    /// Where the wall time went.
+    pub startup: Startup,
+    /// What was sent from each node to each other, and within each.
+    pub transports: Vec<Traffic>,
+}
+
+/// One node's share of a job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeLoad {
+    /// The name of the host or virtual node.
+    pub name: String,
+    /// Its ranks.
+    pub ranks: Vec<Rank>,
+    /// The ranks on its machine, which all virtual nodes share.
+    pub ranks_on_machine: usize,
+    /// The CPUs that those could use, or 0 if the node never started.
+    pub cpus: usize,
+}
+
+impl NodeLoad {
+    /// Whether ranks had to take turns on the CPUs, which spoils timings.
+    pub fn is_crowded(&self) -> bool {
+        (1..self.ranks_on_machine).contains(&self.cpus)
+    }
+}
+
+impl Reports {
+    /// Reads what `--report-file` wrote.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let wrong = |why: String| format!("cannot read the report {}: {why}", path.display());
+        let bytes = std::fs::read(path).map_err(|error| wrong(error.to_string()))?;
+        let reports: Self = serde_json::from_slice(&bytes).map_err(|e| wrong(e.to_string()))?;
+        match reports.version {
+            VERSION => Ok(reports),
+            other => Err(wrong(format!("it has version {other}, and this program {VERSION}"))),
+        }
+    }
+
+    fn render(&self, topics: &[Topic], format: Format) -> String {
+        let crowded = self.nodes.iter().any(NodeLoad::is_crowded);
+        let tables = topics.iter().map(|topic| match topic {
+            Topic::Startup => ("startup", self.startup.table(self.emulated, crowded, format)),
+            Topic::Transports => ("transports", transports::table(self, format)),
+        });
+        match format {
+            Format::Json if topics.len() > 1 => {
+                let all: serde_json::Value =
+                    tables.map(|(name, table)| (name, table.to_json())).collect();
+                format!("{all:#}\n")
+            }
+            Format::Table => {
+                let mut text: String =
+                    tables.map(|(_, table)| format!("\n{}", table.render(format))).collect();
+                if topics.contains(&Topic::Transports) {
+                    text += &transports::losers(&self.transports);
+                }
+                if !topics.is_empty() {
+                    text += &self.footnotes();
+                }
+                text
+            }
+            _ => tables.map(|(_, table)| table.render(format)).collect::<Vec<_>>().join("\n"),
+        }
+    }
+
+    fn footnotes(&self) -> String {
+        let mut text = String::new();
+        if self.emulated {
+            text += "\nThe nodes are emulated: all ranks ran on one machine.\n";
+        }
+        if let Some(node) = self.nodes.iter().find(|node| node.is_crowded()) {
+            let NodeLoad { name, ranks_on_machine, cpus, .. } = node;
+            let machine = if self.emulated { "this machine" } else { name };
+            text += &format!(
+                "\n* More ranks than cores ({ranks_on_machine} on {cpus} on {machine}), so times \
+                 include waiting for a turn.\n"
+            );
+        }
+        text
+    }
+}
+
+/// What mpirun has seen of a job so far.
+pub struct Observed<'a> {
+    map: &'a Map,
+    site_of: Vec<usize>,
+    machines: Vec<Machine>,
+    began: u64,
+    /// When each rank was forked, by its own host's clock.
+    forked: Vec<Option<u64>>,
+    summaries: Vec<Option<Summary>>,
+    last_exit: u64,
+}
+
+#[derive(Clone, Default)]
+struct Machine {
+    ranks: usize,
+    cpus: usize,
+    /// How far another host's clock is behind mpirun's, plus the quickest trip seen from there.
+    lag: Option<i64>,
+}
+
+impl<'a> Observed<'a> {
+    pub fn new(began: u64, map: &'a Map, site_of: Vec<usize>) -> Self {
+        let mut machines = vec![Machine::default(); map.nodes.len() + 1];
+        site_of.iter().for_each(|&site| machines[site].ranks += 1);
+        let (forked, summaries) = (vec![None; map.size()], vec![None; map.size()]);
+        Self { map, site_of, machines, began, forked, summaries, last_exit: began }
+    }
+
+    pub fn site_of(&self, rank: Rank) -> usize {
+        self.site_of[rank]
+    }
+
+    pub fn ready(&mut self, site: usize, cpus: usize) {
+        self.machines[site].cpus = cpus;
+    }
+
+    /// `sent` is when another host's clock says that the news left it.
+    pub fn started(&mut self, rank: Rank, forked: u64, sent: Option<u64>) {
+        self.forked[rank] = Some(forked);
+        let known = &mut self.machines[self.site_of[rank]].lag;
+        let lag = sent.map(|sent| rte::now() as i64 - sent as i64);
+        *known = known.iter().copied().chain(lag).min();
+    }
+
+    pub fn finalized(&mut self, rank: Rank, mut summary: Summary) {
+        let stages = &mut summary.milestones;
+        let events = summary.trace.iter_mut().flat_map(|trace| &mut trace.events);
+        let times = events.flat_map(|event| event.end.iter_mut().chain([&mut event.start]));
+        let stages =
+            [&mut stages.init_entered, &mut stages.init_left, &mut stages.finalize_entered];
+        times.chain(stages).for_each(|time| *time = self.by_our_clock(rank, *time));
+        summary.routes.retain(|route| route.peer < self.map.size());
+        self.summaries[rank] = Some(summary);
+    }
+
+    pub fn exited(&mut self) {
+        self.last_exit = rte::now();
+    }
+
+    /// Writes the files that were asked for, and returns the reports to print.
+    pub fn publish(
+        &mut self,
+        options: &Options,
+        notices: &mut Vec<String>,
+    ) -> Result<String, String> {
+        let wants_reports = !options.report.is_empty() || options.report_file.is_some();
+        let reports = wants_reports.then(|| self.reports());
+        let silent: Vec<Rank> =
+            (0..self.map.size()).filter(|&rank| self.summaries[rank].is_none()).collect();
+        if !silent.is_empty() && (wants_reports || options.trace.is_some()) {
+            let ranks = ranges(&silent);
+            notices
+                .push(format!("reports and traces lack the ranks that never finalized: {ranks}"));
+        }
+        if let Some(path) = options.trace.as_ref().filter(|_| silent.len() < self.map.size()) {
+            let written = trace_file::write(path, self.take_traces());
+            notices.extend(written.map_err(|error| error.to_string())?.notices());
+        } else if let Some(path) = &options.trace {
+            notices.push(format!("no rank sent a trace, so {} was not written", path.display()));
+        }
+        let Some(reports) = reports else { return Ok(String::new()) };
+        if let Some(path) = &options.report_file {
+            let json = serde_json::to_string_pretty(&reports).expect("reports are plain data");
+            std::fs::write(path, json + "\n")
+                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        }
+        Ok(reports.render(&options.report, options.report_format.unwrap_or_default()))
+    }
+
+    fn reports(&self) -> Reports {
+        let load = |node: &crate::map::Node| {
+            let Machine { ranks, cpus, .. } = self.machines[self.site_of[node.ranks[0]]];
+            let name = node.host.name.clone();
+            NodeLoad { name, ranks: node.ranks.clone(), ranks_on_machine: ranks, cpus }
+        };
+        let forks = self.forked.iter().enumerate();
+        let last_fork = forks.filter_map(|(rank, at)| Some(self.by_our_clock(rank, (*at)?))).max();
+        let milestones: Vec<_> = self.summaries.iter().flatten().map(|s| s.milestones).collect();
+        let job = [self.began, last_fork.unwrap_or(self.began), self.last_exit, rte::now()];
+        Reports {
+            version: VERSION,
+            emulated: self.map.emulated,
+            nodes: self.map.nodes.iter().map(load).collect(),
+            startup: Startup::divide(job, &milestones),
+            transports: transports::add_up(self.map, &self.summaries),
+        }
+    }
+
+    fn take_traces(&mut self) -> Vec<TracedRank> {
+        let traced = |(rank, summary): (Rank, &mut Option<Summary>)| TracedRank {
+            node: self.map.node_name(rank).to_owned(),
+            emulated: self.map.emulated,
+            trace: summary.as_mut().and_then(|summary| summary.trace.take()).unwrap_or_default(),
+        };
+        self.summaries.iter_mut().enumerate().map(traced).collect()
+    }
+
+    fn by_our_clock(&self, rank: Rank, time: u64) -> u64 {
+        time.saturating_add_signed(self.machines[self.site_of[rank]].lag.unwrap_or(0))
+    }
+}
+
+/// For `--display-map`.
+pub fn map_table(map: &Map) -> Table {
+    let mut table =
+        Table::new([("node", "node"), ("slots", "slots"), ("count", "ranks"), ("ranks", "which")]);
+    for node in &map.nodes {
+        let name = format!("{}{}", node.host.name, if map.emulated { " (emulated)" } else { "" });
+        table.push(row![name, node.host.slots, node.ranks.len(), ranges(&node.ranks)]);
+    }
+    table
+}
