@@ -1,1 +1,78 @@
-//! The library behind Glass MPI's glass command.
+//! The library behind the `glass` command, with a module for each subcommand.
+//!
+//! Nothing here runs inside a rank: these tools read what the runtime declares and what a job left
+//! behind. Open MPI: `ompi_info`.
+
+mod doctor;
+mod info;
+pub mod path;
+pub mod plot;
+mod timeline;
+pub mod units;
+
+use std::fmt::Display;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+/// The result of a subcommand. An error is only ever shown to the user, so any type will do.
+pub type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
+
+/// Look into Glass MPI: its components, a traced call, a batch job, or this machine
+#[derive(Parser)]
+#[command(name = "glass", version)]
+enum Glass {
+    /// List the runtime's components, or their parameters
+    Info(info::Args),
+    /// Print the path of one traced call, from the program's line down to the wire
+    Path(path::Args),
+    /// Turn a trace into a web page with a lane for each rank
+    Timeline(timeline::Args),
+    /// Check this machine for what would slow a job down or stop it
+    Doctor(doctor::Args),
+}
+
+/// The command line of `glass`, with its documentation.
+pub fn command() -> clap::Command {
+    Glass::command()
+}
+
+/// Runs `glass` with this process's arguments.
+pub fn main() -> ExitCode {
+    let succeed = |()| ExitCode::SUCCESS;
+    let outcome = match Glass::parse() {
+        Glass::Info(args) => info::run(&args).map(succeed),
+        Glass::Path(args) => path::run(&args).map(succeed),
+        Glass::Timeline(args) => timeline::run(&args).map(succeed),
+        Glass::Doctor(args) => doctor::run(&args).map(succeed),
+    };
+    outcome.unwrap_or_else(|error| {
+        notice(error);
+        ExitCode::FAILURE
+    })
+}
+
+/// Tells the user something that is not a result.
+fn notice(text: impl Display) {
+    eprintln!("glass: {}", glassmpi_launcher::table::printable(&text.to_string()));
+}
+
+/// Writes a file that was made from `inputs`, but never over one of them.
+fn write_output(path: &Path, contents: &str, inputs: &[&Path]) -> Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    if identity(path).is_some() && inputs.iter().any(|input| identity(input) == identity(path)) {
+        return Err(format!("{} is the input; name another file to write", path.display()).into());
+    }
+    std::fs::write(path, contents)
+        .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_command_line_is_consistent() {
+        super::command().debug_assert();
+    }
+}
