@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Btl, chaos, emulated_link, tcp};
+use super::{Btl, chaos, tcp};
 use crate::Result;
 use crate::mca::parse::{self, Selection};
 use crate::mca::{Component, Param};
@@ -54,5 +54,5 @@ pub static COMPONENT: Component = Component {
     framework: "btl",
     name: "base",
     about: "selects the transports",
-    params: &[&SELECTION, &chaos::SEED, &emulated_link::OPENIB_LINK],
+    params: &[&SELECTION, &chaos::SEED],
 };

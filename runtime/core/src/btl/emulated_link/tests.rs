@@ -1,9 +1,9 @@
-//! The wrapper around `tcp`. A link only slows, so these check lower bounds on time and no others.
+//! The wrapper around real BTLs. A link only slows, so these check lower bounds on time and no others.
 
 use std::time::{Duration, Instant};
 
 use crate::btl::conformance::{self, Setup, noise};
-use crate::btl::{Access, tcp};
+use crate::btl::{Access, openib, tcp};
 
 /// Ranks 0 and 2 are on one virtual node, and ranks 1 and 3 on another.
 fn across(settings: &'static [(&str, &str)]) -> Setup {
@@ -17,6 +17,8 @@ fn across(settings: &'static [(&str, &str)]) -> Setup {
 #[test]
 fn it_keeps_every_promise_of_a_btl() {
     conformance::check(across(&[("btl_tcp_emulated_link", "200us:2Gbit")]));
+    let settings = &[("btl_openib_provider", "soft"), ("btl_openib_emulated_link", "ddr")];
+    conformance::check(Setup { component: &openib::OPENIB, ..across(settings) });
 }
 
 #[test]

@@ -22,6 +22,7 @@ pub static ALL: &[&dyn Declared] = &[
     &CREDITS,
     &WORK_REQUESTS,
     &SOFT_MEMLOCK,
+    &crate::btl::emulated_link::OPENIB_LINK,
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,8 +1,9 @@
-//! Tests of `tcp` on loopback. `tests/rigs/check-tcp` has those that need two hosts.
+//! Tests of `tcp` on loopback.
 
 mod interfaces;
 mod strangers;
 mod stream;
+mod two_hosts;
 
 use super::COMPONENT;
 use crate::Error;
