@@ -1,4 +1,4 @@
-//! The wrapper around real BTLs. A link only slows, so these check lower bounds on time and no others.
+//! The wrapper around real BTLs. A link only slows, so these check only lower bounds on time.
 
 use std::time::{Duration, Instant};
 
