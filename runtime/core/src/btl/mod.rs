@@ -12,6 +12,8 @@ pub mod emulated_link;
 mod openib;
 mod rdma;
 mod registry;
+mod self_;
+pub(crate) mod sm;
 mod tcp;
 mod wrap;
 

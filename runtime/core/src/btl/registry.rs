@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Btl, chaos, tcp};
+use super::{Btl, chaos, self_, sm, tcp};
 use crate::Result;
 use crate::mca::parse::{self, Selection};
 use crate::mca::{Component, Param};
@@ -27,7 +27,8 @@ pub enum Opened {
 }
 
 /// The BTLs that come with Glass MPI.
-pub static BUILT_IN: &[&BtlComponent] = &[&tcp::COMPONENT, &super::openib::OPENIB];
+pub static BUILT_IN: &[&BtlComponent] =
+    &[&self_::COMPONENT, &sm::COMPONENT, &tcp::COMPONENT, &super::openib::OPENIB];
 
 const SPELLINGS: &[(&str, &str)] = &[
     ("self", "self"),

@@ -143,6 +143,27 @@ impl<'a> Collective<'a> {
         }
     }
 
+    /// The same call, borrowing nothing from its caller but the buffers.
+    pub(super) fn keeping_arguments_in(
+        mut self,
+        kept_op: &'a mut Option<Reduction>,
+        kept_lengths: &'a mut Vec<usize>,
+    ) -> Self {
+        if let Self::ReduceScatter { lengths, .. } = &mut self {
+            kept_lengths.extend_from_slice(lengths);
+            *lengths = kept_lengths;
+        }
+        if let Self::Reduce { op, .. }
+        | Self::Allreduce { op, .. }
+        | Self::ReduceScatter { op, .. }
+        | Self::Scan { op, .. }
+        | Self::Exscan { op, .. } = &mut self
+        {
+            *op = kept_op.insert(op.clone());
+        }
+        self
+    }
+
     /// The size of the call as this rank's user would give it: one rank's block where all are
     /// equal, the buffer of a broadcast or a reduction, and all of this rank's blocks in a v form.
     #[inline]

@@ -20,6 +20,9 @@ pub use threads::run_as_threads;
 /// The most ranks that a job may have.
 pub const MAX_RANKS: usize = 16384;
 
+/// The exit status of a rank that panicked, as Rust gives it.
+pub(crate) const PANIC_STATUS: i32 = 101;
+
 /// The variable in which mpirun names the emulated node that a rank is on.
 pub const VIRTUAL_NODE_VARIABLE: &str = "GLASS_VIRTUAL_NODE";
 

@@ -1,0 +1,156 @@
+//! A communicator: its collectives, and how new ones are made from it.
+//!
+//! Open MPI: `ompi/communicator/comm.c`.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
+
+use super::{Envelope, Filter, RequestId, Runtime};
+use crate::coll::{Blocks, Collective, Module};
+use crate::pml::{Lane, Member, Members};
+use crate::trace::Call;
+use crate::{Error, Rank, Result, Tag, site};
+
+/// A group of ranks, and a space of messages that match no other communicator's receives.
+pub struct Communicator {
+    pub(super) runtime: Arc<Runtime>,
+    pub(super) members: Arc<Members>,
+    collectives: Arc<Module>,
+}
+
+/// What each rank tells the others in a split.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Wish {
+    /// Negative to join none.
+    color: i64,
+    key: i64,
+    member: Member,
+}
+
+impl Communicator {
+    /// The communicator of every rank in the job. Make it once.
+    pub fn world(runtime: &Arc<Runtime>) -> Self {
+        let all = (0..runtime.job().size as u32).map(|peer| Member { peer, context: 0 });
+        Self::new(runtime, all.collect())
+    }
+
+    /// The communicator of this rank alone. Make it once.
+    pub fn alone(runtime: &Arc<Runtime>) -> Self {
+        Self::new(runtime, vec![Member { peer: runtime.job().rank as u32, context: Lane::COUNT }])
+    }
+
+    fn new(runtime: &Arc<Runtime>, all: Vec<Member>) -> Self {
+        let rank = all.iter().position(|member| member.peer as Rank == runtime.job().rank);
+        let members = Arc::new(Members { rank: rank.expect("its maker is a member"), all });
+        let module = Module::new(runtime.engine.clone(), members.clone(), runtime.tuned.clone());
+        Self { runtime: runtime.clone(), members, collectives: Arc::new(module) }
+    }
+
+    /// The runtime that it belongs to.
+    #[inline]
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        &self.runtime
+    }
+
+    /// This process's rank in it.
+    #[inline]
+    pub fn rank(&self) -> Rank {
+        self.members.rank
+    }
+
+    /// How many ranks it has.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.members.size()
+    }
+
+    /// A member's rank in the whole job.
+    #[inline]
+    pub fn peer(&self, rank: Rank) -> Result<Rank> {
+        let size = self.size();
+        if rank < size {
+            Ok(self.members.peer(rank))
+        } else {
+            Err(Error::InvalidRank { rank, size })
+        }
+    }
+
+    // ANCHOR: collective
+    /// Takes part in a collective, and returns when this rank's part is done.
+    #[inline]
+    pub fn collective(&self, call: Call, collective: Collective<'_>) -> Result<()> {
+        let (traced, len) = (self.runtime.enter(call), || collective.bytes());
+        let cause = site!(traced.tracer, traced.cause, Api, collective.name(), bytes(len()));
+        self.collectives.run(call, cause, collective)
+    }
+    // ANCHOR_END: collective
+
+    /// Starts a collective. Its operation and lengths are copied.
+    ///
+    /// # Safety
+    /// The buffers must stay valid, and be left alone, until the request is done.
+    pub unsafe fn start_collective(
+        &self,
+        call: Call,
+        collective: Collective<'_>,
+    ) -> Result<RequestId> {
+        let (traced, len) = (self.runtime.enter(call), || collective.bytes());
+        let cause = site!(traced.tracer, traced.cause, Api, collective.name(), bytes(len()));
+        // SAFETY: by the caller's promise.
+        unsafe { self.collectives.clone().start(call, cause, collective) }
+    }
+
+    /// Makes a communicator of the same ranks. It is collective.
+    pub fn dup(&self, call: Call) -> Result<Self> {
+        Ok(self.split(call, Some(0), 0)?.expect("a rank with a color joins a communicator"))
+    }
+
+    // ANCHOR: split
+    /// Makes a communicator for each color, ordered by `key` and then by rank. It is collective.
+    pub fn split(&self, call: Call, color: Option<u32>, key: i64) -> Result<Option<Self>> {
+        let own = Wish { color: color.map_or(-1, i64::from), key, member: self.new_member()? };
+        let mut wishes = vec![own; self.size()];
+        let recv = Blocks::even(cast_slice_mut(&mut wishes), self.size())?;
+        self.collective(call, Collective::Allgather { send: Some(bytes_of(&own)), recv })?;
+
+        wishes.retain(|wish| wish.color == own.color);
+        wishes.sort_by_key(|wish| wish.key);
+        let members = wishes.iter().map(|wish| wish.member).collect();
+        Ok(color.map(|_| Self::new(&self.runtime, members)))
+    }
+    // ANCHOR_END: split
+
+    /// Makes a communicator of `ranks`, in that order. Only they call it, with the same `tag`.
+    pub fn subgroup(&self, call: Call, ranks: &[Rank], tag: Tag) -> Result<Self> {
+        if !ranks.contains(&self.rank()) {
+            return Err(Error::Misuse(format!("rank {} is not in {ranks:?}", self.rank())));
+        }
+        let send =
+            |data: &[u8], to| self.send_in(Lane::Subgroup, call, data, Envelope::to(to, tag));
+        let recv = |buffer: &mut [u8], from| {
+            self.recv_in(Lane::Subgroup, call, buffer, Filter::new(from, tag)).map(drop)
+        };
+        let (leader, mut members) = (ranks[0], vec![self.new_member()?; ranks.len()]);
+        if self.rank() == leader {
+            let mut others = members.iter_mut().zip(ranks).skip(1);
+            others.try_for_each(|(member, &rank)| recv(bytes_of_mut(member), rank))?;
+            ranks[1..].iter().try_for_each(|&rank| send(cast_slice(&members), rank))?;
+        } else {
+            send(bytes_of(&members[0]), leader)?;
+            recv(cast_slice_mut(&mut members), leader)?;
+        }
+        Ok(Self::new(&self.runtime, members))
+    }
+
+    /// Numbers are never used again, so a late message cannot turn up in a later communicator.
+    fn new_member(&self) -> Result<Member> {
+        let take = |next: u32| next.checked_add(Lane::COUNT);
+        let context = self.runtime.next_context.fetch_update(Relaxed, Relaxed, take);
+        let spent =
+            |_| Error::Misuse("a rank can make 2^30 communicators in all; reuse some".into());
+        Ok(Member { peer: self.runtime.job().rank as u32, context: context.map_err(spent)? })
+    }
+}

@@ -1,0 +1,227 @@
+//! One rank's runtime from init to finalize, and waiting for its requests.
+//!
+//! Open MPI: `ompi_mpi_init.c`, `ompi_mpi_finalize.c` and `req_wait.c`.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+use super::{RequestId, Requests};
+use crate::bml::Bml;
+use crate::coll::tuned::Tuned;
+use crate::mca::{Component, Param, parse};
+use crate::pml::{Lane, Pml};
+use crate::progress::{self, Awaited, Engine};
+use crate::rte::control::{Milestones, REPORT_TRANSPORTS, Report, RouteUse, Summary};
+use crate::rte::{self, Card, Job};
+use crate::trace::{self, Call, Cause};
+use crate::{Error, Rank, Result, btl, site};
+
+static PRECONNECT: Param<bool> = Param {
+    name: "mpi_preconnect_all",
+    default: "off",
+    help: "Connect to every rank during init, and not at the first message to each.",
+    parse: parse::flag,
+};
+
+/// The parameters of the library as a whole.
+pub static COMPONENT: Component = Component {
+    framework: "mpi",
+    name: "base",
+    about: "starts and ends a rank",
+    params: &[&PRECONNECT, &REPORT_TRANSPORTS],
+};
+
+/// All of one rank's state. The library has no other.
+pub struct Runtime {
+    pub(super) engine: Arc<Engine>,
+    pub(super) tuned: Arc<Tuned>,
+    /// The first context number that no communicator of this rank has had.
+    pub(super) next_context: AtomicU32,
+    cards: Vec<Card>,
+    milestones: Milestones,
+    /// How much of the BML's time spent connecting fell inside init.
+    preconnecting: Duration,
+}
+
+impl Runtime {
+    /// Joins the job that launched this process. `settings` count as given on the command line.
+    pub fn init(settings: &[(String, String)]) -> Result<Arc<Self>> {
+        let entered = rte::now();
+        Ok(Self::start_since(Job::join(crate::load_params(settings)?)?, entered))
+    }
+
+    /// Starts a rank of a job that is joined already, as [`rte::run_as_threads`] makes them.
+    pub fn start(job: Job) -> Arc<Self> {
+        Self::start_since(job, rte::now())
+    }
+
+    /// The other ranks are waiting for this one by now, so an error ends the job.
+    fn start_since(job: Job, entered: u64) -> Arc<Self> {
+        let job = Arc::new(job);
+        if !job.has_control_socket() {
+            explain_what_needs_mpirun(&job);
+        }
+        Arc::new(Self::wire_up(&job, entered).unwrap_or_else(|error| job.fail(error)))
+    }
+
+    // ANCHOR: init
+    fn wire_up(job: &Arc<Job>, init_entered: u64) -> Result<Self> {
+        let tuned = Arc::new(Tuned::new(&job.params)?);
+        let mut card = Card::on_node(&job.node);
+        progress::describe_cpus(&mut card);
+        let (bml, cards) = Bml::wire_up(job, btl::BUILT_IN, card)?;
+        let engine = Engine::start(job.clone(), Pml::new(job, bml), &cards)?;
+        if job.params.get(&PRECONNECT) {
+            engine.start_with(|pml| (0..job.size).try_for_each(|peer| pml.connect(peer)))?;
+            engine.wait(Call::here("init"), Awaited::Until(&|pml| !pml.bml.has_unsent()), |_| {});
+        }
+        // ANCHOR_END: init
+        let preconnecting = engine.with(|pml| pml.bml.time_connecting());
+        let milestones = Milestones { init_entered, init_left: rte::now(), ..Default::default() };
+        // The world and the rank alone have the first two sets of context numbers.
+        let next_context = AtomicU32::new(2 * Lane::COUNT);
+        Ok(Self { engine, tuned, next_context, cards, milestones, preconnecting })
+    }
+
+    // ANCHOR: finalize
+    /// Waits for every rank to get here, and ends this one's part in the job.
+    pub fn finalize(&self, call: Call) -> Result<()> {
+        let (engine, job, entered) = (&self.engine, self.job(), rte::now());
+        let barrier = engine.start_with(|pml| {
+            pml.bml.begin_closing();
+            Ok(pml.begin_task())
+        })?;
+        // Our last messages may still need polls, so the launcher's barrier gets its own thread.
+        std::thread::scope(|scope| {
+            let meet = || {
+                let outcome = job.launcher.barrier();
+                engine.with(|pml| pml.end_task(barrier, outcome));
+            };
+            let thread = std::thread::Builder::new().name("glass-finalize".into());
+            thread.spawn_scoped(scope, meet).map_err(no_thread)?;
+            self.wait_all(call, &[barrier], |requests| requests.take(barrier)).transpose()
+        })?;
+        engine.finalize();
+        job.report(&Report::Finalized(Box::new(self.summary(entered))));
+        job.launcher.finalize()
+    }
+    // ANCHOR_END: finalize
+
+    fn summary(&self, finalize_entered: u64) -> Summary {
+        let (job, connecting) = (self.job(), self.time_connecting().as_nanos() as u64);
+        let peers = 0..if job.params.get(&REPORT_TRANSPORTS) { job.size } else { 0 };
+        Summary {
+            milestones: Milestones { finalize_entered, connecting, ..self.milestones },
+            routes: peers.map(|peer| self.route(peer)).filter(|route| route.messages > 0).collect(),
+            trace: job.tracer.collect(),
+        }
+    }
+
+    /// This rank's job.
+    #[inline]
+    pub fn job(&self) -> &Job {
+        &self.engine.job
+    }
+
+    /// The host or virtual node of a rank of the whole job.
+    pub fn node_of(&self, peer: Rank) -> &str {
+        self.cards[peer].node()
+    }
+
+    /// What has carried the bytes to a rank of the whole job, and why the other BTLs did not.
+    pub fn route(&self, peer: Rank) -> RouteUse {
+        self.engine.with(|pml| pml.bml.route(peer))
+    }
+
+    /// The time since init during which some first connection was being made.
+    pub fn time_connecting(&self) -> Duration {
+        self.engine.with(|pml| pml.bml.time_connecting()) - self.preconnecting
+    }
+
+    /// Waits until all of these requests are done, and then lets `finish` take their outcomes.
+    #[inline]
+    pub fn wait_all<T>(
+        &self,
+        call: Call,
+        ids: &[RequestId],
+        finish: impl FnOnce(&mut Requests) -> T,
+    ) -> T {
+        let traced = self.enter(call);
+        site!(self.job().tracer, traced.cause, Api, "wait_all");
+        self.engine.wait(call, Awaited::All(ids), |pml| finish(pml.requests()))
+    }
+
+    /// Waits until at least one of these requests is done. There must be one to wait for.
+    #[inline]
+    pub fn wait_any<T>(
+        &self,
+        call: Call,
+        ids: &[RequestId],
+        finish: impl FnOnce(&mut Requests) -> T,
+    ) -> T {
+        let traced = self.enter(call);
+        site!(self.job().tracer, traced.cause, Api, "wait_any");
+        self.engine.wait(call, Awaited::Any(ids), |pml| finish(pml.requests()))
+    }
+
+    /// Makes progress without waiting, and then lets `look` see which requests are done. It is not
+    /// traced, because a program that tests in a loop would fill the trace with nothing.
+    #[inline]
+    pub fn test<T>(&self, look: impl FnOnce(&mut Requests) -> T) -> T {
+        self.engine.test(|pml| look(pml.requests()))
+    }
+
+    /// Lends the requests, without making progress. Like the closures above, `action` runs under
+    /// the engine's lock and must not call the runtime.
+    #[inline]
+    pub fn requests<T>(&self, action: impl FnOnce(&mut Requests) -> T) -> T {
+        self.engine.with(|pml| action(pml.requests()))
+    }
+
+    /// Ends a receive that no message has matched yet. Any other request goes on.
+    pub fn cancel(&self, id: RequestId) {
+        self.engine.with(|pml| pml.cancel(id));
+    }
+
+    /// Has progress run `work`, which is polled again whenever anything has changed and so needs no
+    /// waker. It may call the runtime, but must not wait. The request ends when it does.
+    pub fn spawn(
+        &self,
+        work: impl Future<Output = Result<()>> + Send + 'static,
+    ) -> Result<RequestId> {
+        self.engine.spawn(work)
+    }
+
+    /// Records the start of a call in the trace, and its end when the result is dropped.
+    #[inline]
+    pub(super) fn enter(&self, call: Call) -> Traced<'_> {
+        let tracer = &self.job().tracer;
+        Traced { tracer, cause: tracer.enter(call) }
+    }
+}
+
+pub(super) struct Traced<'a> {
+    pub tracer: &'a trace::Tracer,
+    pub cause: Cause,
+}
+
+impl Drop for Traced<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.tracer.leave(self.cause);
+    }
+}
+
+/// Our own mpirun prints the notices about parameters, and collects reports. Others do neither.
+fn explain_what_needs_mpirun(job: &Job) {
+    job.params.notices().iter().for_each(|notice| job.notice_for_all(notice));
+    for param in [&trace::ENABLE, &REPORT_TRANSPORTS].into_iter().filter(|it| job.params.get(it)) {
+        let setting = job.params.setting(param);
+        job.notice_for_all(format!("{setting} has no effect: it needs Glass MPI's own mpirun"));
+    }
+}
+
+fn no_thread(error: std::io::Error) -> Error {
+    Error::Launcher(format!("cannot start a thread to finalize: {error}; try a higher `ulimit -u`"))
+}

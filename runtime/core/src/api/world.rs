@@ -1,0 +1,80 @@
+//! Joining the job, and leaving it.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Comm;
+use super::raw::{Communicator, Runtime};
+use crate::Result;
+use crate::mca::Params;
+use crate::rte::{Job, PANIC_STATUS};
+use crate::trace::Call;
+
+/// Joins the job that launched this process. Started by hand, the program is a job of one rank.
+pub fn init() -> Result<World> {
+    init_with(&[])
+}
+
+/// As [`init`], with parameters that count as given by `--mca NAME VALUE`.
+pub fn init_with(settings: &[(String, String)]) -> Result<World> {
+    Runtime::init(settings).map(World::new)
+}
+
+/// This rank's membership of the job. It is also the [`Comm`] of all ranks.
+///
+/// End it with [`World::finalize`]. A panic that unwinds past it ends the whole job.
+pub struct World {
+    comm: Comm,
+    finalized: bool,
+}
+
+impl World {
+    /// Starts a rank that is a thread, in a job made by [`run_as_threads`](crate::rte::run_as_threads).
+    pub fn of(job: Job) -> Self {
+        Self::new(Runtime::start(job))
+    }
+
+    fn new(runtime: Arc<Runtime>) -> Self {
+        Self { comm: Comm(Communicator::world(&runtime)), finalized: false }
+    }
+
+    /// The job's parameters.
+    pub fn params(&self) -> &Params {
+        &self.0.runtime().job().params
+    }
+
+    /// The time since init during which some first connection was being made.
+    pub fn time_connecting(&self) -> Duration {
+        self.0.runtime().time_connecting()
+    }
+
+    /// Waits for every rank to get here, and leaves the job.
+    #[track_caller]
+    pub fn finalize(mut self) -> Result<()> {
+        self.0.runtime().finalize(Call::here("finalize"))?;
+        self.finalized = true;
+        Ok(())
+    }
+}
+
+impl Deref for World {
+    type Target = Comm;
+
+    fn deref(&self) -> &Comm {
+        &self.comm
+    }
+}
+
+impl Drop for World {
+    /// Never collective: the other ranks may be waiting for a message that will now not come.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.abort("panicked", PANIC_STATUS);
+        }
+        if !self.finalized {
+            // Hanging up now would end the job before `main` has printed its error.
+            std::mem::forget(self.0.runtime().clone());
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Memory that several processes have mapped.
+//!
+//! The protocols are written against the [`Memory`] trait, so that the tests can run the very same
+//! code on loom's model of memory, under every interleaving.
+
+use std::fs::File;
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::FallocateFlags;
+
+/// The unit in which CPUs pass memory to each other.
+pub const CACHE_LINE: usize = 64;
+
+/// Words that different CPUs write stand this far apart, since CPUs fetch lines in pairs.
+pub const APART: usize = 2 * CACHE_LINE;
+
+/// Shared memory, as 64-bit atomic words and as plain bytes. Offsets count bytes.
+pub trait Memory {
+    fn load(&self, offset: usize, order: Ordering) -> u64;
+    fn store(&self, offset: usize, value: u64, order: Ordering);
+    fn swap(&self, offset: usize, value: u64, order: Ordering) -> u64;
+    fn fetch_or(&self, offset: usize, bits: u64, order: Ordering) -> u64;
+
+    /// Keeps every earlier store before every later load.
+    fn fence();
+
+    /// # Safety
+    /// Nobody else may be using these bytes.
+    unsafe fn write(&self, offset: usize, bytes: &[u8]);
+
+    /// # Safety
+    /// Nobody may write these bytes until `reader` returns.
+    unsafe fn read<T>(&self, offset: usize, len: usize, reader: impl FnOnce(&[u8]) -> T) -> T;
+}
+
+/// A part of a shared file, mapped into this process.
+pub struct Mapping(MmapRaw);
+
+impl Mapping {
+    /// Maps `len` bytes from `offset` on, and grows the file to hold them.
+    ///
+    /// The pages are reserved here, so a shortage is this error and never a SIGBUS later.
+    pub fn new(file: &File, offset: usize, len: usize) -> io::Result<Self> {
+        let reserve =
+            || rustix::fs::fallocate(file, FallocateFlags::empty(), offset as _, len as _);
+        rustix::io::retry_on_intr(reserve)?;
+        MmapOptions::new().offset(offset as u64).len(len).populate().map_raw(file).map(Self)
+    }
+
+    #[inline]
+    pub fn word(&self, offset: usize) -> &AtomicU64 {
+        assert!(offset.is_multiple_of(8));
+        // SAFETY: the word is in bounds and aligned, and lives as long as the mapping.
+        unsafe { AtomicU64::from_ptr(self.at(offset, 8).cast()) }
+    }
+
+    /// # Safety
+    /// Nobody may write these bytes while the slice is in use.
+    #[inline]
+    pub unsafe fn bytes(&self, offset: usize, len: usize) -> &[u8] {
+        // SAFETY: they are in bounds, and the caller vouches that they stay as they are.
+        unsafe { std::slice::from_raw_parts(self.at(offset, len), len) }
+    }
+
+    /// # Safety
+    /// Nobody else may use these bytes while the slice is in use.
+    #[inline]
+    #[expect(clippy::mut_from_ref, reason = "the protocol, not the borrow, makes them exclusive")]
+    pub unsafe fn bytes_mut(&self, offset: usize, len: usize) -> &mut [u8] {
+        // SAFETY: they are in bounds, and the caller vouches that they are ours alone.
+        unsafe { std::slice::from_raw_parts_mut(self.at(offset, len), len) }
+    }
+
+    #[inline]
+    fn at(&self, offset: usize, len: usize) -> *mut u8 {
+        assert!(len <= self.0.len() && offset <= self.0.len() - len, "outside the shared memory");
+        self.0.as_mut_ptr().wrapping_add(offset)
+    }
+}
+
+impl Memory for Mapping {
+    #[inline]
+    fn load(&self, offset: usize, order: Ordering) -> u64 {
+        self.word(offset).load(order)
+    }
+
+    #[inline]
+    fn store(&self, offset: usize, value: u64, order: Ordering) {
+        self.word(offset).store(value, order);
+    }
+
+    #[inline]
+    fn swap(&self, offset: usize, value: u64, order: Ordering) -> u64 {
+        self.word(offset).swap(value, order)
+    }
+
+    #[inline]
+    fn fetch_or(&self, offset: usize, bits: u64, order: Ordering) -> u64 {
+        self.word(offset).fetch_or(bits, order)
+    }
+
+    #[inline]
+    fn fence() {
+        std::sync::atomic::fence(Ordering::SeqCst);
+    }
+
+    #[inline]
+    unsafe fn write(&self, offset: usize, bytes: &[u8]) {
+        // SAFETY: the caller's promise is the one that `bytes_mut` asks for.
+        unsafe { self.bytes_mut(offset, bytes.len()) }.copy_from_slice(bytes);
+    }
+
+    #[inline]
+    unsafe fn read<T>(&self, offset: usize, len: usize, reader: impl FnOnce(&[u8]) -> T) -> T {
+        // SAFETY: the caller's promise is the one that `bytes` asks for.
+        reader(unsafe { self.bytes(offset, len) })
+    }
+}

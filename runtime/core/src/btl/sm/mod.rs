@@ -1,0 +1,236 @@
+//! The `sm` BTL: shared memory between the ranks of one node.
+//!
+//! Each rank owns an inbox: a [`door`], and a [`ring`] for each peer that has ever sent to it.
+//! Large messages bypass the rings by [`single_copy`].
+//!
+//! Invariant: a ring that holds a frame is in `watched`, or its writer is about to knock or has.
+//! Open MPI: `opal/mca/btl/vader`, which 5.0 renames to `sm`.
+
+mod alarm;
+mod component;
+mod door;
+pub(crate) mod memory;
+mod peer;
+mod ring;
+pub(crate) mod shared_file;
+mod single_copy;
+#[cfg(test)]
+mod tests;
+mod transfers;
+
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
+
+pub(super) use component::COMPONENT;
+use door::Door;
+use memory::Mapping;
+use peer::{Address, Layout, Peer};
+use ring::Kind;
+use transfers::Transfers;
+
+use super::{Btl, Frame, Limits, Offer, Rdma, Rest, Sink};
+use crate::rte::{Card, Job};
+use crate::{Rank, Result, site};
+
+/// So many rings cost next to nothing to poll, so they are watched even when idle.
+const ALWAYS_WATCHED: usize = 4;
+/// Beyond that, a ring that stays empty for this many polls is left to knock.
+const POLLS_BETWEEN_SWEEPS: u32 = 256;
+/// A poll takes at most this many frames from one ring, so that a flood starves no other.
+const FRAMES_PER_POLL: usize = 256;
+/// The doorbells of the first few slots stay open. Any other is opened each time that it is rung.
+const OPEN_DOORBELLS: usize = 32;
+
+struct Sm {
+    job: Arc<Job>,
+    address: Address,
+    inbox: File,
+    door: Door<Mapping>,
+    /// Both ends of a pipe: while we hold the writing end, the other never reports a hang-up.
+    doorbell: (OwnedFd, OwnedFd),
+    layout: Layout,
+    /// The ranks on this node, this one included. An index into it is a slot.
+    peers: Vec<Peer>,
+    /// Each rank's slot.
+    slots: Vec<usize>,
+    /// The slots whose rings `poll` looks at.
+    watched: Vec<usize>,
+    polls: u32,
+    transfers: Transfers,
+}
+
+impl Btl for Sm {
+    fn limits(&self) -> Limits {
+        component::limits(&self.job, self.layout.ring_size)
+    }
+
+    fn address(&self) -> String {
+        self.address.to_text()
+    }
+
+    fn reach(&mut self, peer: Rank, card: &Card) -> Result<(), String> {
+        if card.node() != self.job.node {
+            return Err("reaches only this node".into());
+        }
+        let address = card.get("sm").and_then(Address::from_text).unwrap_or_default();
+        if address.domain != self.address.domain {
+            return Err("reaches only the same user in the same container".into());
+        }
+        if address.eager_limit != self.address.eager_limit {
+            return Err("needs the same btl_sm_eager_limit at both ends".into());
+        }
+        self.slots[peer] = self.peers.len();
+        self.peers.push(Peer::new(peer, address));
+        let ring_size = component::ring_size(&self.job, self.peers.len());
+        self.layout = Layout { ring_size, own_slot: self.slots[self.job.rank] };
+        if peer == self.job.rank { Err("reaches only other processes".into()) } else { Ok(()) }
+    }
+
+    fn try_send(&mut self, peer: Rank, frame: Frame<'_>) -> Result<Offer> {
+        let offer = self.write(self.slots[peer], Kind::Message, frame.header, frame.payload)?;
+        if offer == Offer::Accepted {
+            site!(self.job.tracer, frame.cause, Btl, "sm_send", peer(peer), bytes(frame.size()));
+        } else {
+            self.peers[self.slots[peer]].wants_room = Some(frame.size());
+        }
+        Ok(offer)
+    }
+
+    // ANCHOR: poll
+    fn poll(&mut self, sink: &mut dyn Sink) -> Result<bool> {
+        if self.door.was_knocked() {
+            self.answer_door()?;
+        }
+        let mut progressed = false;
+        for index in 0..self.watched.len() {
+            if self.drain(self.watched[index], sink)? {
+                progressed = true;
+                if sink.satisfied() {
+                    self.watched.rotate_left(index + 1); // The others come first next time.
+                    return Ok(true);
+                }
+            }
+        }
+        self.polls = self.polls.wrapping_add(1);
+        if self.watched.len() > ALWAYS_WATCHED && self.polls.is_multiple_of(POLLS_BETWEEN_SWEEPS) {
+            self.unwatch(|peer| !std::mem::take(&mut peer.busy))?;
+        }
+        Ok(progressed | (!self.transfers.is_idle() && self.advance_transfers(sink)?))
+    }
+    // ANCHOR_END: poll
+
+    // ANCHOR: arm
+    fn arm(&mut self) -> Result<Rest> {
+        self.unwatch(|_| true)?;
+        let nothing_to_read = self.door.may_sleep() && self.watched.is_empty();
+        let nothing_to_write = self.peers.iter_mut().all(|peer| {
+            let blocked = peer.wants_room.take().zip(peer.outgoing.as_mut());
+            blocked.is_none_or(|(len, outgoing)| outgoing.ring.may_sleep_for_room(len))
+        });
+        let may_sleep = nothing_to_read && nothing_to_write && self.transfers_must_wait();
+        Ok(if may_sleep { Rest::UntilWoken } else { Rest::NotNow })
+    }
+    // ANCHOR_END: arm
+
+    fn disarm(&mut self) {
+        self.door.wake_up();
+        // An empty pipe is the usual error here, and the state that we want.
+        let _ = rustix::io::read(&self.doorbell.0, &mut [0; 256]);
+    }
+
+    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.doorbell.0.as_fd())
+    }
+
+    fn link(&self, _peer: Rank) -> String {
+        "shared memory".into()
+    }
+
+    fn rdma(&mut self) -> Option<&mut dyn Rdma> {
+        Some(self)
+    }
+}
+
+impl Sm {
+    // ANCHOR: send
+    #[inline]
+    fn write(&mut self, slot: usize, kind: Kind, header: &[u8], payload: &[u8]) -> Result<Offer> {
+        let peer = &mut self.peers[slot];
+        let outgoing = match &mut peer.outgoing {
+            Some(outgoing) => outgoing,
+            None => {
+                let connected = peer.connect(self.layout);
+                let outgoing = connected.map_err(|error| peer.failure("connect to", error))?;
+                peer.outgoing.insert(outgoing)
+            }
+        };
+        if !outgoing.ring.write(kind, header, payload) {
+            return Ok(Offer::Full);
+        }
+        if outgoing.ring.must_knock() && outgoing.door.knock(self.layout.own_slot) {
+            self.wake(slot)?;
+        }
+        Ok(Offer::Accepted)
+    }
+    // ANCHOR_END: send
+
+    /// Hands over the frames in one ring, and says whether there were any.
+    #[inline]
+    fn drain(&mut self, slot: usize, sink: &mut dyn Sink) -> Result<bool> {
+        let peer = &mut self.peers[slot];
+        let Some(ring) = &mut peer.incoming else { return Ok(false) };
+        let mut frames = 0;
+        while let Some(handled) = ring.read(|kind, bytes| match kind {
+            Kind::Message => sink.frame(peer.rank, bytes),
+            Kind::Invitation => self.transfers.invited(slot, bytes),
+            Kind::Padding => Ok(()),
+        }) {
+            handled?;
+            frames += 1;
+            peer.busy = true;
+            if sink.satisfied() || ring.owes_much() || frames == FRAMES_PER_POLL {
+                break;
+            }
+        }
+        // Giving room back needs a fence, so if it can it waits for a poll that finds nothing.
+        if (frames == 0 || ring.owes_much()) && ring.release() {
+            self.wake(slot)?;
+        }
+        Ok(frames > 0)
+    }
+
+    fn answer_door(&mut self) -> Result<()> {
+        for slot in self.door.answer(self.peers.len()) {
+            let peer = &mut self.peers[slot];
+            let accepted = peer.accept(&self.inbox, slot, self.layout);
+            accepted.map_err(|error| peer.failure("map the ring from", error))?;
+            if !self.watched.contains(&slot) {
+                self.watched.push(slot);
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops polling the rings that are `idle` and empty.
+    fn unwatch(&mut self, idle: impl Fn(&mut Peer) -> bool) -> Result<()> {
+        for index in (0..self.watched.len()).rev() {
+            let slot = self.watched[index];
+            let is_idle = idle(&mut self.peers[slot]);
+            if let Some(ring) = self.peers[slot].incoming.as_mut().filter(|_| is_idle) {
+                if ring.try_unwatch() {
+                    self.watched.swap_remove(index);
+                }
+                if ring.release() {
+                    self.wake(slot)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn wake(&mut self, slot: usize) -> Result<()> {
+        let peer = &mut self.peers[slot];
+        peer.ring_doorbell(slot < OPEN_DOORBELLS).map_err(|error| peer.failure("wake", error))
+    }
+}

@@ -1,0 +1,148 @@
+//! Another rank on this node: its address, and the two rings that join it to this one.
+
+use std::fs::File;
+use std::io::{self, Write};
+
+use bytemuck::{Pod, Zeroable};
+
+use super::door::{self, Door};
+use super::memory::Mapping;
+use super::ring::{Reader, Writer};
+use super::shared_file::SharedFile;
+use super::single_copy;
+use crate::{Error, Rank};
+
+/// What a rank publishes on its card.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Address {
+    /// Equal for processes that can open each other's files: one kernel, pid namespace and user.
+    pub domain: u64,
+    /// The ring size follows from this, so all must agree on it.
+    pub eager_limit: u64,
+    /// Its door, and then one ring for each rank on the node to write into.
+    pub inbox: SharedFile,
+    /// A pipe that it sleeps on.
+    pub doorbell: SharedFile,
+    /// Where to probe for single copy.
+    pub canary: u64,
+}
+
+impl Address {
+    pub fn to_text(self) -> String {
+        let words: &[u64] = bytemuck::cast_slice(std::slice::from_ref(&self));
+        words.iter().map(|word| format!("{word:x}")).collect::<Vec<_>>().join(",")
+    }
+
+    pub fn from_text(text: &str) -> Option<Self> {
+        let words = text.split(',').map(|word| u64::from_str_radix(word, 16).ok());
+        let words: Vec<u64> = words.collect::<Option<_>>()?;
+        bytemuck::try_pod_read_unaligned(bytemuck::cast_slice(&words)).ok()
+    }
+}
+
+/// Where a ring lies in an inbox. Every rank on the node works out the same.
+#[derive(Clone, Copy, Default)]
+pub struct Layout {
+    pub ring_size: usize,
+    /// This rank's number among those on the node.
+    pub own_slot: usize,
+}
+
+impl Layout {
+    fn map_ring(self, inbox: &File, slot: usize) -> io::Result<Mapping> {
+        let first_ring = door::SIZE.next_multiple_of(rustix::param::page_size());
+        Mapping::new(inbox, first_ring + slot * self.ring_size, self.ring_size)
+    }
+}
+
+/// The way to a peer.
+pub struct Outgoing {
+    pub ring: Writer<Mapping>,
+    pub door: Door<Mapping>,
+}
+
+pub struct Peer {
+    pub rank: Rank,
+    pub address: Address,
+    pub outgoing: Option<Outgoing>,
+    pub incoming: Option<Reader<Mapping>>,
+    /// The length of the frame that last found the outgoing ring full, until one fits again.
+    pub wants_room: Option<usize>,
+    /// Whether `incoming` has had a frame since the last sweep.
+    pub busy: bool,
+    /// What the probe for single copy found, once it has been needed.
+    pub single_copy: Option<bool>,
+    doorbell: Option<File>,
+}
+
+impl Peer {
+    pub fn new(rank: Rank, address: Address) -> Self {
+        Self {
+            rank,
+            address,
+            outgoing: None,
+            incoming: None,
+            wants_room: None,
+            busy: false,
+            single_copy: None,
+            doorbell: None,
+        }
+    }
+
+    // ANCHOR: connect
+    /// Makes our ring in the peer's inbox. The peer has no part in this, so it cannot delay it.
+    #[cold]
+    pub fn connect(&self, layout: Layout) -> io::Result<Outgoing> {
+        let inbox = self.address.inbox.open()?;
+        let ring = Writer::new(layout.map_ring(&inbox, layout.own_slot)?, layout.ring_size);
+        Ok(Outgoing { ring, door: Door(Mapping::new(&inbox, 0, door::SIZE)?) })
+    }
+
+    /// Maps the ring that the peer, which is in `slot`, has made in our inbox.
+    pub fn accept(&mut self, inbox: &File, slot: usize, layout: Layout) -> io::Result<()> {
+        if self.incoming.is_none() {
+            self.incoming = Some(Reader::new(layout.map_ring(inbox, slot)?, layout.ring_size));
+        }
+        Ok(())
+    }
+    // ANCHOR_END: connect
+
+    /// Wakes the peer. Only a few doorbells are kept open, so a large job needs few descriptors.
+    #[cold]
+    pub fn ring_doorbell(&mut self, keep_open: bool) -> io::Result<()> {
+        let mut doorbell = self.doorbell.take().map_or_else(|| self.address.doorbell.open(), Ok)?;
+        let rung = doorbell.write_all(&[1]);
+        self.doorbell = keep_open.then_some(doorbell);
+        // A full pipe is ringing already.
+        rung.or_else(
+            |error| if error.kind() == io::ErrorKind::WouldBlock { Ok(()) } else { Err(error) },
+        )
+    }
+
+    pub fn pid(&self) -> u64 {
+        self.address.inbox.pid
+    }
+
+    pub fn probe(&self) -> io::Result<()> {
+        single_copy::probe(self.pid(), self.address.canary as usize)
+    }
+
+    /// The error for a system call that failed while this rank was trying `to` do something.
+    #[cold]
+    pub fn failure(&self, to: &str, error: io::Error) -> Error {
+        let rank = self.rank;
+        let advice = match error.raw_os_error() {
+            // The `/proc` entry of a process that is ending first becomes root's, then vanishes.
+            None | Some(libc::ENOENT | libc::ESRCH | libc::EACCES) => {
+                return Error::lost(rank, format!("sm cannot {to} rank {rank}: it has ended"));
+            }
+            Some(libc::EMFILE | libc::ENFILE) => {
+                "; it needs a few more descriptors: raise `ulimit -n`"
+            }
+            Some(libc::EFAULT) => "; is the buffer as long as the count says?",
+            _ => "; it needs up to 4 MiB of memory a rank: free some, or try --mca btl self,tcp",
+        };
+        Error::transport(format!("sm cannot {to} rank {rank}: {error}{advice}"))
+    }
+}

@@ -1,0 +1,231 @@
+//! A ring of frames in shared memory, with one writer and one reader.
+//!
+//! A frame starts a cache line, with its ready word first, so a small message costs one line.
+//! Invariant: the bytes from the reader's published position up to the writer's are the reader's,
+//! and the rest are the writer's. Open MPI: vader's fast box, `btl_vader_fbox.h`.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::alarm::Alarm;
+use super::memory::{APART, CACHE_LINE, Memory};
+
+/// Set while the reader is not polling this ring, so that the writer must knock.
+const UNWATCHED: Alarm = Alarm(0);
+/// Set while the writer sleeps for want of room.
+const WRITER_WAITS: Alarm = Alarm(8);
+/// The position up to which the reader has finished.
+const CONSUMED: usize = APART;
+/// Words that the ring leaves to the single-copy protocol.
+pub const SPARE_WORDS: usize = 2 * APART;
+/// Where the frames begin.
+pub const FRAMES: usize = 3 * APART;
+
+const READY_WORD: usize = 8;
+const LEN_BITS: u32 = 22;
+const STAMP_SHIFT: u32 = LEN_BITS + 2;
+
+/// What a frame is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The PML's.
+    Message = 1,
+    /// An invitation to help with a single copy.
+    Invitation = 2,
+    /// Nothing: the next frame did not fit before the end, so it is at the start.
+    Padding = 3,
+}
+
+/// The longest frame that always fits into an empty ring of `size` bytes, wherever it stands.
+pub fn max_frame(size: usize) -> usize {
+    (size - FRAMES) / 2 / CACHE_LINE * CACHE_LINE - READY_WORD
+}
+
+fn footprint(len: usize) -> usize {
+    (READY_WORD + len).next_multiple_of(CACHE_LINE)
+}
+
+/// One end's place in the ring.
+struct Cursor {
+    /// Bytes passed since the start. It never wraps, so it tells one lap from the next.
+    position: u64,
+    offset: usize,
+    end: usize,
+}
+
+impl Cursor {
+    fn new(size: usize) -> Self {
+        Self { position: 0, offset: FRAMES, end: size }
+    }
+
+    fn capacity(&self) -> u64 {
+        (self.end - FRAMES) as u64
+    }
+
+    fn after(&self, bytes: usize) -> Self {
+        let offset = if self.offset + bytes == self.end { FRAMES } else { self.offset + bytes };
+        Self { position: self.position + bytes as u64, offset, end: self.end }
+    }
+
+    // ANCHOR: ready_word
+    /// A ready word holds its frame's position, so last lap's word never passes for this lap's.
+    fn ready_word(&self, kind: Kind, len: usize) -> u64 {
+        self.stamp() | (kind as u64) << LEN_BITS | len as u64
+    }
+
+    /// The frame that `word` announces here, if it announces one.
+    fn announced(&self, word: u64) -> Option<(Kind, usize)> {
+        let len = word as usize % (1 << LEN_BITS);
+        match (word ^ self.stamp()) >> LEN_BITS {
+            1 => Some((Kind::Message, len)),
+            2 => Some((Kind::Invitation, len)),
+            3 => Some((Kind::Padding, len)),
+            _ => None,
+        }
+    }
+
+    fn stamp(&self) -> u64 {
+        (self.position / CACHE_LINE as u64) << STAMP_SHIFT
+    }
+    // ANCHOR_END: ready_word
+}
+
+/// The writing end.
+pub struct Writer<M> {
+    pub memory: M,
+    cursor: Cursor,
+    /// The reader's position when we last looked. Looking costs a cache miss, so it is rare.
+    consumed: u64,
+}
+
+impl<M: Memory> Writer<M> {
+    /// Takes the writing end of `size` zeroed bytes, which the reader has not heard of yet.
+    pub fn new(memory: M, size: usize) -> Self {
+        UNWATCHED.set(&memory);
+        Self { memory, cursor: Cursor::new(size), consumed: 0 }
+    }
+
+    // ANCHOR: write
+    /// Writes one frame, if there is room. Afterwards, ask `must_knock`.
+    #[inline]
+    #[must_use]
+    pub fn write(&mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
+        let len = header.len() + payload.len();
+        if !self.has_room(len) {
+            return false;
+        }
+        let padding = self.padding_before(len);
+        if padding > 0 {
+            self.publish(Kind::Padding, padding - READY_WORD);
+        }
+        let start = self.cursor.offset + READY_WORD;
+        // SAFETY: there is room, so the reader has finished with these bytes, and it will not look
+        // at them again until `publish` has stored the ready word.
+        unsafe {
+            self.memory.write(start + header.len(), payload);
+            self.memory.write(start, header);
+        }
+        self.publish(kind, len);
+        true
+    }
+
+    #[inline]
+    fn publish(&mut self, kind: Kind, len: usize) {
+        let next = self.cursor.after(footprint(len));
+        // The reader looks there next, and an old payload could by chance look like a ready word.
+        if next.announced(self.memory.load(next.offset, Relaxed)).is_some() {
+            self.memory.store(next.offset, 0, Relaxed);
+        }
+        self.memory.store(self.cursor.offset, self.cursor.ready_word(kind, len), Release);
+        self.cursor = next;
+    }
+    // ANCHOR_END: write
+
+    /// Whether the reader has stopped polling this ring, and so must be told of the last frame.
+    #[inline]
+    pub fn must_knock(&self) -> bool {
+        UNWATCHED.take(&self.memory)
+    }
+
+    /// Asks the reader to say when it frees room, unless a frame of `len` bytes fits by now.
+    pub fn may_sleep_for_room(&mut self, len: usize) -> bool {
+        WRITER_WAITS.set(&self.memory);
+        !self.has_room(len)
+    }
+
+    #[inline]
+    fn has_room(&mut self, len: usize) -> bool {
+        let end = self.cursor.position + (self.padding_before(len) + footprint(len)) as u64;
+        if end - self.consumed > self.cursor.capacity() {
+            self.consumed = self.memory.load(CONSUMED, Acquire);
+        }
+        end - self.consumed <= self.cursor.capacity()
+    }
+
+    /// A frame is never split, so one that would cross the end skips what is left.
+    #[inline]
+    fn padding_before(&self, len: usize) -> usize {
+        let left = self.cursor.end - self.cursor.offset;
+        if footprint(len) > left { left } else { 0 }
+    }
+}
+
+/// The reading end.
+pub struct Reader<M> {
+    pub memory: M,
+    cursor: Cursor,
+    /// The position that the writer was last told of.
+    released: u64,
+}
+
+impl<M: Memory> Reader<M> {
+    pub fn new(memory: M, size: usize) -> Self {
+        Self { memory, cursor: Cursor::new(size), released: 0 }
+    }
+
+    // ANCHOR: read
+    /// Lends the next frame to `reader`, if one has come.
+    #[inline]
+    pub fn read<T>(&mut self, reader: impl FnOnce(Kind, &[u8]) -> T) -> Option<T> {
+        let (kind, len) = self.peek()?;
+        let start = self.cursor.offset + READY_WORD;
+        // SAFETY: the ready word was loaded with Acquire, so the frame is all there, and the writer
+        // keeps off it until `release` has published a later position.
+        let result = unsafe { self.memory.read(start, len, |bytes| reader(kind, bytes)) };
+        self.cursor = self.cursor.after(footprint(len));
+        Some(result)
+    }
+
+    #[inline]
+    fn peek(&self) -> Option<(Kind, usize)> {
+        self.cursor.announced(self.memory.load(self.cursor.offset, Acquire))
+    }
+    // ANCHOR_END: read
+
+    /// Whether so much has been read that the writer should get it back without delay.
+    #[inline]
+    pub fn owes_much(&self) -> bool {
+        self.cursor.position - self.released >= self.cursor.capacity() / 8
+    }
+
+    /// Gives what has been read back to the writer. If this is true, the writer must be woken.
+    #[inline]
+    #[must_use]
+    pub fn release(&mut self) -> bool {
+        if self.released == self.cursor.position {
+            return false;
+        }
+        self.released = self.cursor.position;
+        self.memory.store(CONSUMED, self.released, Release);
+        WRITER_WAITS.take(&self.memory)
+    }
+
+    /// Has the writer knock before its next frame is read, unless that frame has just come.
+    pub fn try_unwatch(&self) -> bool {
+        UNWATCHED.set(&self.memory);
+        let empty = self.peek().is_none();
+        if !empty {
+            UNWATCHED.clear(&self.memory);
+        }
+        empty
+    }
+}

@@ -1,0 +1,203 @@
+//! The headers that the PML puts before each frame, and their form on the wire.
+//!
+//! Every header starts with the same 20 bytes, and up to four 64-bit words follow. All are in the
+//! sender's byte order. Open MPI: `pml_ob1_hdr.h`.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::RequestId;
+use crate::btl::{Region, Registered};
+
+// ANCHOR: header
+/// What a receive matches a message by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(C)]
+pub struct Envelope {
+    /// The receiver's number for the communicator.
+    pub context: u32,
+    /// The sender's rank in that communicator.
+    pub source: u32,
+    pub tag: i32,
+}
+
+/// `sender`, `receiver` and `request` name a request at one end of the message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Header {
+    /// An eager message. The data follows.
+    Match(Envelope),
+    /// "I have `len` bytes for you." If `source` is registered, they can be moved by RDMA.
+    Rendezvous { envelope: Envelope, len: usize, sender: RequestId, source: Option<Registered> },
+    /// "Send me the first `len` bytes in fragments."
+    Ack { sender: RequestId, receiver: RequestId, len: usize },
+    /// The next part of the data follows.
+    Fragment { receiver: RequestId },
+    /// "Write them here."
+    Put { sender: RequestId, receiver: RequestId, destination: Registered },
+    /// "The put or get has ended."
+    Fin { request: RequestId },
+    /// "I have received this much of your eager data."
+    Credit { bytes: usize },
+}
+// ANCHOR_END: header
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Prefix {
+    kind: u32,
+    /// The sender's trace record, or zero.
+    cause: u32,
+    envelope: Envelope,
+}
+
+const PREFIX: usize = size_of::<Prefix>();
+const MAX_WORDS: usize = 4;
+const _: () = assert!(PREFIX + 8 * MAX_WORDS <= crate::btl::MAX_HEADER);
+
+const MATCH: u32 = 1;
+const RENDEZVOUS: u32 = 2;
+const ACK: u32 = 3;
+const FRAGMENT: u32 = 4;
+const PUT: u32 = 5;
+const FIN: u32 = 6;
+const CREDIT: u32 = 7;
+
+/// A header as bytes.
+pub struct Encoded {
+    bytes: [u8; PREFIX + 8 * MAX_WORDS],
+    len: usize,
+}
+
+impl Encoded {
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+}
+
+impl Header {
+    #[inline(always)]
+    pub fn encode(self, cause: u32) -> Encoded {
+        let write = |kind, envelope, words: &[u64]| {
+            let len = PREFIX + size_of_val(words);
+            let mut bytes = [0; PREFIX + 8 * MAX_WORDS];
+            bytes[..PREFIX].copy_from_slice(bytemuck::bytes_of(&Prefix { kind, cause, envelope }));
+            bytes[PREFIX..len].copy_from_slice(bytemuck::cast_slice(words));
+            Encoded { bytes, len }
+        };
+        let none = Envelope::default();
+        match self {
+            Self::Match(envelope) => write(MATCH, envelope, &[]),
+            Self::Rendezvous { envelope, len, sender, source } => {
+                let Registered { region, key } = source.unwrap_or_default();
+                write(
+                    RENDEZVOUS,
+                    envelope,
+                    &[len as u64, sender.token(), region.address as u64, key],
+                )
+            }
+            Self::Ack { sender, receiver, len } => {
+                write(ACK, none, &[sender.token(), receiver.token(), len as u64])
+            }
+            Self::Fragment { receiver } => write(FRAGMENT, none, &[receiver.token()]),
+            Self::Put { sender, receiver, destination: Registered { region, key } } => {
+                let both = sender.token() << 32 | receiver.token();
+                write(PUT, none, &[both, region.address as u64, region.len as u64, key])
+            }
+            Self::Fin { request } => write(FIN, none, &[request.token()]),
+            Self::Credit { bytes } => write(CREDIT, none, &[bytes as u64]),
+        }
+    }
+
+    /// Splits a frame into its header, the sender's trace record, and the payload.
+    #[inline(always)]
+    pub fn decode(frame: &[u8]) -> Option<(Self, u32, &[u8])> {
+        let (prefix, mut rest) = frame.split_first_chunk::<PREFIX>()?;
+        let Prefix { kind, cause, envelope } = bytemuck::pod_read_unaligned(prefix);
+        let mut word = || {
+            let word;
+            (word, rest) = rest.split_first_chunk()?;
+            Some(u64::from_ne_bytes(*word))
+        };
+        let id = RequestId::from_token;
+        let registered = |address: u64, len: u64, key| Registered {
+            region: Region { address: address as usize, len: len as usize },
+            key,
+        };
+        let header = match kind {
+            MATCH => Self::Match(envelope),
+            RENDEZVOUS => {
+                let (len, sender, address, key) = (word()?, id(word()?), word()?, word()?);
+                let source = (address != 0).then(|| registered(address, len, key));
+                Self::Rendezvous { envelope, len: len as usize, sender, source }
+            }
+            ACK => Self::Ack { sender: id(word()?), receiver: id(word()?), len: word()? as usize },
+            FRAGMENT => Self::Fragment { receiver: id(word()?) },
+            PUT => {
+                let (both, destination) = (word()?, registered(word()?, word()?, word()?));
+                Self::Put { sender: id(both >> 32), receiver: id(both), destination }
+            }
+            FIN => Self::Fin { request: id(word()?) },
+            CREDIT => Self::Credit { bytes: word()? as usize },
+            _ => return None,
+        };
+        Some((header, cause, rest))
+    }
+
+    /// The header's name in traces and errors.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Match(_) => "MATCH",
+            Self::Rendezvous { .. } => "RNDV",
+            Self::Ack { .. } => "ACK",
+            Self::Fragment { .. } => "FRAG",
+            Self::Put { .. } => "PUT",
+            Self::Fin { .. } => "FIN",
+            Self::Credit { .. } => "CREDIT",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn every_header_survives_the_wire_and_no_cut_one_is_accepted() {
+        let envelope = Envelope { context: 7, source: 3, tag: i32::MAX };
+        let (sender, receiver) = (RequestId::from_token(u32::MAX.into()), RequestId::from_token(2));
+        let len = 5 << 30;
+        let memory = Registered { region: Region { address: 1 << 46, len }, key: u64::MAX };
+        for header in [
+            Header::Match(envelope),
+            Header::Rendezvous { envelope, len, sender, source: None },
+            Header::Rendezvous { envelope, len, sender, source: Some(memory) },
+            Header::Ack { sender, receiver, len },
+            Header::Fragment { receiver },
+            Header::Put { sender, receiver, destination: memory },
+            Header::Fin { request: sender },
+            Header::Credit { bytes: len },
+        ] {
+            let encoded = header.encode(9);
+            let frame = [encoded.bytes(), b"data"].concat();
+            assert_eq!(Header::decode(&frame), Some((header, 9, &b"data"[..])));
+            assert!((0..encoded.len).all(|len| Header::decode(&frame[..len]).is_none()));
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn noise_is_refused_or_decodes_to_something_stable(
+            kind in 0..9u32,
+            noise in prop::collection::vec(any::<u8>(), 0..64),
+        ) {
+            let frame = [&kind.to_ne_bytes()[..], &noise].concat();
+            if let Some((header, cause, payload)) = Header::decode(&frame) {
+                let again = [header.encode(cause).bytes(), payload].concat();
+                prop_assert_eq!(Header::decode(&again), Some((header, cause, payload)));
+                prop_assert_eq!(again.len(), frame.len());
+            }
+        }
+    }
+}

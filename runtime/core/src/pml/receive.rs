@@ -1,0 +1,84 @@
+//! Starting a receive, looking before receiving, and giving up on one.
+//!
+//! Open MPI: `pml_ob1_irecv.c` and `pml_ob1_iprobe.c`.
+
+use super::request::{Request, State};
+use super::{Manner, Message, Pattern, Pml, RequestId, Status, Wanted};
+use crate::btl::Region;
+use crate::trace::Cause;
+use crate::{Result, site};
+
+/// A place for a message to go.
+#[derive(Clone, Copy, Debug)]
+pub struct Incoming {
+    pub buffer: Region,
+    pub manner: Manner,
+    pub cause: Cause,
+}
+
+impl Pml {
+    // ANCHOR: receive
+    /// Starts a receive.
+    ///
+    /// # Safety
+    /// The buffer must stay valid, and be left alone, until the request is done.
+    #[inline]
+    pub unsafe fn receive(&mut self, receive: Incoming, wanted: Wanted) -> Result<RequestId> {
+        if let Some(message) = self.claim(wanted) {
+            // SAFETY: by the caller's promise.
+            return unsafe { self.receive_claimed(receive, message) };
+        }
+        let id = self.new_receive(receive, wanted.peer);
+        self.ledger.requests[id].envelope = wanted.pattern.0;
+        self.ledger.matching.keep_receive(wanted.pattern, id);
+        Ok(id)
+    }
+    // ANCHOR_END: receive
+
+    /// Starts to receive a message that `claim` gave.
+    ///
+    /// # Safety
+    /// As for `receive`.
+    pub unsafe fn receive_claimed(
+        &mut self,
+        receive: Incoming,
+        message: Message,
+    ) -> Result<RequestId> {
+        let id = self.new_receive(receive, None);
+        self.ledger.deliver_kept(id, message);
+        self.handle_events()?;
+        Ok(id)
+    }
+
+    #[inline]
+    fn new_receive(&mut self, receive: Incoming, peer: Option<usize>) -> RequestId {
+        let (Incoming { buffer, manner, cause }, tracer) = (receive, &self.ledger.tracer);
+        let cause = site!(tracer, cause, Pml, "receive", peer(peer), bytes(buffer.len));
+        self.activity += 1;
+        let mut request = Request::new(State::Posted, buffer, manner, cause);
+        request.peer = peer;
+        self.ledger.requests.insert(request)
+    }
+
+    /// The message that a receive would get now.
+    pub fn probe(&self, wanted: Wanted) -> Option<Status> {
+        self.ledger.matching.probe(wanted.pattern).map(Message::status)
+    }
+
+    /// Takes that message out of the queue, so that no other thread can receive it.
+    #[inline]
+    pub fn claim(&mut self, wanted: Wanted) -> Option<Message> {
+        self.ledger.matching.take_message(wanted.pattern)
+    }
+
+    /// Ends a receive that no message has matched yet. Any other request goes on.
+    pub fn cancel(&mut self, id: RequestId) {
+        let request = &mut self.ledger.requests[id];
+        if request.state == State::Posted {
+            request.cancelled = true;
+            self.ledger.matching.cancel(Pattern(request.envelope), id);
+            self.ledger.requests.finish(id);
+            self.activity += 1;
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The waiting loop: poll, spin, yield, sleep, or follow the thread that does.
+
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use super::policy::Patience;
+use super::{Engine, Idle, Locked, Pause, Poller, after_finalize};
+use crate::Result;
+use crate::btl::Rest;
+use crate::pml::{Goal, Pml, RequestId, Status, Wanted};
+use crate::trace::Call;
+
+/// What a call waits for.
+#[derive(Clone, Copy)]
+pub enum Awaited<'a> {
+    /// Every one of these requests.
+    All(&'a [RequestId]),
+    /// At least one of them.
+    Any(&'a [RequestId]),
+    /// A message for a probe.
+    Message(Wanted),
+    /// Something outside the PML, such as the launcher's barrier.
+    Until(&'a dyn Fn(&mut Pml) -> bool),
+}
+
+impl Awaited<'_> {
+    /// What to poll for, or `None` once the wait is over.
+    #[inline]
+    fn goal(&mut self, pml: &mut Pml) -> Option<Goal> {
+        let arrived = match self {
+            Self::All(ids) => {
+                // Dropping the finished ones keeps a wait for n requests linear in n.
+                *ids = &ids[ids.iter().position(|&id| !pml.requests().is_done(id))?..];
+                let goal = if ids.len() == 1 { Goal::Request } else { Goal::RequestAndMore };
+                return Some(goal(ids[0]));
+            }
+            Self::Any(ids) => ids.iter().any(|&id| pml.requests().is_done(id)),
+            Self::Message(wanted) => pml.probe(*wanted).is_some(),
+            Self::Until(condition) => condition(pml),
+        };
+        (!arrived).then_some(Goal::Everything)
+    }
+}
+
+impl Engine {
+    /// Waits, and then calls `finish` before any other thread can change what it will find.
+    #[inline]
+    pub fn wait<T>(
+        &self,
+        call: Call,
+        awaited: Awaited<'_>,
+        finish: impl FnOnce(&mut Pml) -> T,
+    ) -> T {
+        let mut state = self.wait_locked(self.lock(), call, awaited, self.policy.patience);
+        let result = finish(&mut state.pml);
+        self.leave(state);
+        result
+    }
+
+    /// A whole blocking send or receive, for one taking of the lock.
+    #[inline]
+    pub fn complete(
+        &self,
+        call: Call,
+        start: impl FnOnce(&mut Pml) -> Result<Option<RequestId>>,
+    ) -> Result<Status> {
+        let mut state = self.enter()?;
+        let mut outcome = None;
+        if let Some(id) = self.or_fail(start(&mut state.pml)) {
+            state = self.wait_locked(state, call, Awaited::All(&[id]), self.policy.patience);
+            outcome = state.pml.requests().take(id);
+        }
+        self.leave(state);
+        outcome.unwrap_or(Ok(Status::default()))
+    }
+
+    // ANCHOR: wait
+    #[inline]
+    pub(super) fn wait_locked<'a>(
+        &'a self,
+        mut state: Locked<'a>,
+        call: Call,
+        mut awaited: Awaited<'_>,
+        patience: Patience,
+    ) -> Locked<'a> {
+        if state.pml.holds_back() && !state.finalized {
+            (state, _) = self.pass(state, Goal::Everything);
+        }
+        let mut idle = Idle::new(patience);
+        while let Some(goal) = awaited.goal(&mut state.pml) {
+            if state.finalized {
+                self.job.abort(format!("{}: {}", call.name, after_finalize()), 1);
+            }
+            if state.poller != Poller::Absent {
+                state = self.follow(state);
+                continue;
+            }
+            let progressed;
+            (state, progressed) = self.pass(state, goal);
+            if progressed {
+                idle = Idle::new(patience);
+                if self.contenders.load(Relaxed) == 0 && state.followers == 0 {
+                    continue;
+                }
+            }
+            state = match idle.next() {
+                Pause::Spin if self.contenders.load(Relaxed) == 0 && !progressed => state,
+                Pause::Sleep if !progressed => self.sleep(state),
+                _ => self.step_aside(state, Poller::Awake, std::thread::yield_now),
+            };
+        }
+        state
+    }
+    // ANCHOR_END: wait
+
+    #[cold]
+    fn follow<'a>(&'a self, mut state: Locked<'a>) -> Locked<'a> {
+        // What this thread has just started may need polls, and the progress thread may now retire.
+        self.thread.program_waits();
+        if state.pml.activity() != state.announced || self.thread.is_polling() {
+            self.wake_waiters(&mut state);
+        }
+        state.followers += 1;
+        let mut state = self.unpoisoned(self.changed.wait(state));
+        state.followers -= 1;
+        state
+    }
+
+    // ANCHOR: sleep
+    #[cold]
+    fn sleep<'a>(&'a self, mut state: Locked<'a>) -> Locked<'a> {
+        let rest = self.or_fail(state.pml.bml.arm());
+        if rest != Rest::NotNow {
+            let own = [self.wake_up.as_fd()];
+            let all = state.pml.bml.descriptors().chain(own);
+            let descriptors: Vec<RawFd> = all.map(|descriptor| descriptor.as_raw_fd()).collect();
+            state = self.step_aside(state, Poller::Asleep, || sleep_on(&descriptors, rest));
+            // An empty counter is the usual error here, and the state that we want.
+            let _ = rustix::io::read(&self.wake_up, &mut [0; 8]);
+        }
+        state.pml.bml.disarm();
+        state
+    }
+    // ANCHOR_END: sleep
+
+    /// Lets go of the lock during `pause`, and stays the poller.
+    #[cold]
+    fn step_aside<'a>(
+        &'a self,
+        mut state: Locked<'a>,
+        as_: Poller,
+        pause: impl FnOnce(),
+    ) -> Locked<'a> {
+        if state.pml.activity() != state.announced {
+            self.wake_waiters(&mut state);
+        }
+        state.poller = as_;
+        drop(state);
+        pause();
+        let mut state = self.lock();
+        state.poller = Poller::Absent;
+        state
+    }
+}
+
+fn sleep_on(descriptors: &[RawFd], rest: Rest) {
+    // SAFETY: a BTL keeps its descriptor for life, and the sleeping thread borrows their engine.
+    let borrow = |&descriptor| unsafe { BorrowedFd::borrow_raw(descriptor) };
+    let watch = |descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN);
+    let mut watched: Vec<PollFd<'_>> = descriptors.iter().map(borrow).map(watch).collect();
+    let timeout = match rest {
+        Rest::Until(then) => {
+            Timespec::try_from(then.saturating_duration_since(Instant::now())).ok()
+        }
+        Rest::NotNow | Rest::UntilWoken => None,
+    };
+    // A signal ends the sleep early, which does no harm: the caller polls and comes back.
+    let _ = rustix::event::poll(&mut watched, timeout.as_ref());
+}
