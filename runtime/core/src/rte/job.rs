@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::control::{self, Failure, Report};
 use super::pmi::{self, Pmi};
-use super::{Card, VIRTUAL_NODE_VARIABLE};
+use super::{Card, VIRTUAL_NODE_VARIABLE, lifeline};
 use crate::mca::Params;
 use crate::trace::Tracer;
 use crate::{Error, Rank, Result};
@@ -51,6 +51,8 @@ pub struct Job {
 impl Job {
     /// Joins the job that launched this process. Started by hand, it is a job of one rank.
     pub fn join(params: Params) -> Result<Self> {
+        // First, so that if mpirun has died already, greeting it fails.
+        lifeline::tie_this_process();
         let Some(pmi) = Pmi::connect()? else {
             return Ok(Self::new(0, 1, params, Box::new(Alone)));
         };

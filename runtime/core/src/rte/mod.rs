@@ -6,6 +6,7 @@ mod card;
 pub mod control;
 mod job;
 pub mod launch_params;
+pub mod lifeline;
 pub mod machine;
 mod pmi;
 pub mod pmi_line;

@@ -2,14 +2,15 @@
 //! group if the node itself is killed.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use glassmpi::Rank;
-use glassmpi::rte::{VIRTUAL_NODE_VARIABLE, control};
+use glassmpi::rte::{VIRTUAL_NODE_VARIABLE, control, lifeline};
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, OutputModes};
@@ -22,9 +23,6 @@ pub const DESCRIPTORS_PER_RANK: usize = 5;
 
 /// What the launcher itself needs, with those that are open only while a rank is being started.
 const SPARE_DESCRIPTORS: usize = 32;
-
-/// Linux's number for it on every architecture; the libc crate has it only for some.
-const F_SETSIG: libc::c_int = 10;
 
 /// A rank and all that it starts. Dropping this kills them.
 pub struct Process {
@@ -52,6 +50,7 @@ impl Process {
         command.envs(launch.variables.iter().chain(variables).cloned());
         command.env("PMI_FD", its_pmi.as_raw_fd().to_string());
         command.env(control::SOCKET_VARIABLE, its_control.as_raw_fd().to_string());
+        command.env(lifeline::VARIABLE, lifeline::describe(its_lifeline.as_fd())?);
         command.stdin(if rank == 0 { Stdio::piped() } else { Stdio::null() });
         command.stderr(match launch.merge_output {
             true => its_stdout.try_clone()?.into(),
@@ -59,15 +58,15 @@ impl Process {
         });
         command.stdout(its_stdout);
 
-        let tie = its_lifeline.as_raw_fd();
-        let inherited = [its_pmi.as_raw_fd(), its_control.as_raw_fd(), tie];
         let cpus = cpus.map(cpu_set);
         let prepare = move || {
-            inherited.into_iter().try_for_each(|number| fcntl(number, libc::F_SETFD, 0))?;
+            for inherited in [its_pmi.as_fd(), its_control.as_fd(), its_lifeline.as_fd()] {
+                fcntl_setfd(inherited, FdFlags::empty())?; // Stay open across exec.
+            }
             if let Some(cpus) = &cpus {
                 sched_setaffinity(None, cpus)?;
             }
-            tie_to_node(tie)
+            tie_to_node(its_lifeline.as_fd())
         };
         // SAFETY: between fork and exec, `prepare` only makes system calls: no lock, no allocation.
         let mut child = unsafe { command.pre_exec(prepare) }.spawn()?;
@@ -103,27 +102,11 @@ impl Drop for Process {
     }
 }
 
-// ANCHOR: lifeline
-/// Has the kernel kill this process's group when the node dies, even by SIGKILL.
-///
-/// Only the node holds the other end of the pipe `lifeline`, and it never writes. So the one thing
-/// that can happen to the pipe is that it closes, and we choose the signal that announces that.
-fn tie_to_node(lifeline: RawFd) -> io::Result<()> {
-    let whole_group = -process::getpid().as_raw_nonzero().get();
-    fcntl(lifeline, libc::F_SETOWN, whole_group)?;
-    fcntl(lifeline, F_SETSIG, libc::SIGKILL)?;
-    fcntl(lifeline, libc::F_SETFL, libc::O_ASYNC)?;
+/// Has the kernel kill this process's whole group when the node dies, even by SIGKILL.
+fn tie_to_node(its_lifeline: BorrowedFd<'_>) -> io::Result<()> {
+    lifeline::tie(its_lifeline, -process::getpid().as_raw_nonzero().get())?;
     // This reaches only the rank itself, but also if it closes the descriptors it does not know.
     Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)
-}
-// ANCHOR_END: lifeline
-
-fn fcntl(descriptor: RawFd, command: libc::c_int, value: libc::c_int) -> io::Result<()> {
-    // SAFETY: every command used in this file takes a plain number, so no memory is touched.
-    match unsafe { libc::fcntl(descriptor, command, value) } {
-        -1 => Err(io::Error::last_os_error()),
-        _ => Ok(()),
-    }
 }
 
 fn cpu_set(cpus: &[usize]) -> CpuSet {
