@@ -43,7 +43,7 @@ impl Launch {
 
 // ANCHOR: protocol
 /// One of the descriptors that join a rank to mpirun.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Channel {
     Stdin,
     Stdout,

@@ -1,9 +1,10 @@
 //! Merges many ranks' output so that lines stay whole, yet a prompt shows at once.
 //!
 //! Whoever leaves a line unfinished has the floor, and the others wait for its newline. If they
-//! wait too long, the caller takes the floor away and the line is ended for it.
+//! wait too long, the caller loses patience and the line is ended for it. Only rank 0 has stdin, so
+//! only its unfinished line is shown at once: the others' get that long to be finished.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use glassmpi::Rank;
 
@@ -12,7 +13,7 @@ use crate::protocol::{CHUNK_BYTES, Channel};
 /// C's stdio writes to a pipe in blocks of this size, wherever the lines end.
 const STDIO_BLOCK: usize = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Speaker {
     Mpirun,
     Rank(Rank, Channel),
@@ -27,11 +28,24 @@ struct Unsaid {
     is_in_line: bool,
 }
 
+impl Unsaid {
+    /// The length of the whole lines, and whether what follows them can wait for its end.
+    fn divide(&self, speaker: Speaker, mid_line: Option<Speaker>) -> (usize, bool) {
+        let whole = self.bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        let goes_on = whole == 0 && mid_line == Some(speaker);
+        let is_wanted = goes_on || matches!(speaker, Speaker::Rank(0, _));
+        let fits = self.bytes.len() - whole < CHUNK_BYTES;
+        (whole, fits && !self.has_ended && (self.is_cut || !is_wanted))
+    }
+}
+
 #[derive(Default)]
 pub struct Lines {
     tagged: bool,
     unsaid: HashMap<Speaker, Unsaid>,
     turns: VecDeque<Speaker>,
+    /// Who is not in line, but has an unfinished line that should show in the end.
+    unfinished: BTreeSet<Speaker>,
     /// Who wrote the last byte, unless that was a newline.
     mid_line: Option<Speaker>,
     /// Whether that speaker may keep the others waiting.
@@ -53,20 +67,33 @@ impl Lines {
         unsaid.bytes.extend_from_slice(chunk);
         unsaid.has_ended = chunk.is_empty();
         unsaid.is_cut = !unsaid.has_ended && chunk.len().is_multiple_of(STDIO_BLOCK);
+        self.unfinished.remove(&speaker);
+        if unsaid.has_ended && unsaid.bytes.is_empty() && self.mid_line != Some(speaker) {
+            return; // It has nothing to wait for.
+        }
+        if !unsaid.is_in_line && unsaid.divide(speaker, self.mid_line) == (0, true) {
+            return self.ask_for_more(speaker);
+        }
         if !std::mem::replace(&mut unsaid.is_in_line, true) {
             self.turns.push_back(speaker);
         }
         self.take_turns();
     }
 
-    /// Whether an unfinished line is holding somebody up.
+    /// Whether something is kept back that should not wait for ever.
     pub fn is_held_up(&self) -> bool {
-        !self.turns.is_empty()
+        !self.turns.is_empty() || !self.has_floor && !self.unfinished.is_empty()
     }
 
-    pub fn take_floor_away(&mut self) {
-        self.has_floor = false;
-        self.take_turns();
+    /// Ends the line that keeps others waiting or, if there is none, shows an unfinished one.
+    pub fn lose_patience(&mut self) {
+        if !self.turns.is_empty() {
+            self.has_floor = false;
+            self.take_turns();
+        } else if let Some(speaker) = self.unfinished.pop_first() {
+            let unsaid = self.unsaid.remove(&speaker).unwrap_or_default();
+            self.write(speaker, &unsaid.bytes);
+        }
     }
 
     /// Lets everybody finish, and then has the last word.
@@ -79,23 +106,29 @@ impl Lines {
     fn take_turns(&mut self) {
         while let Some(speaker) = self.next_turn() {
             let mut unsaid = self.unsaid.remove(&speaker).unwrap_or_default();
-            let whole = unsaid.bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-            let rest_waits = unsaid.is_cut && unsaid.bytes.len() - whole < CHUNK_BYTES;
-            let gives_way = whole > 0 && self.is_held_up();
+            let (whole, rest_waits) = unsaid.divide(speaker, self.mid_line);
+            let gives_way = whole > 0 && !self.turns.is_empty();
             let length = if rest_waits || gives_way { whole } else { unsaid.bytes.len() };
             self.write(speaker, &unsaid.bytes[..length]);
             unsaid.bytes.drain(..length);
 
             unsaid.is_in_line = !unsaid.bytes.is_empty() && !rest_waits;
             if unsaid.is_in_line {
+                self.unsaid.insert(speaker, unsaid);
                 self.turns.push_back(speaker);
             } else if unsaid.has_ended {
                 self.has_floor = false;
-                continue;
             } else {
-                self.served.push(speaker);
+                self.unsaid.insert(speaker, unsaid);
+                self.ask_for_more(speaker);
             }
-            self.unsaid.insert(speaker, unsaid);
+        }
+    }
+
+    fn ask_for_more(&mut self, speaker: Speaker) {
+        self.served.push(speaker);
+        if self.unsaid.get(&speaker).is_some_and(|left| !left.bytes.is_empty() && !left.is_cut) {
+            self.unfinished.insert(speaker);
         }
     }
 
@@ -150,13 +183,28 @@ mod tests {
         lines.add(rank(1), b"hello\n");
         assert_eq!((shown(&lines), lines.is_held_up()), ("[1,0]<stdout>:n? ", true));
         assert_eq!(lines.served, [rank(0)]);
-        lines.take_floor_away();
+        lines.lose_patience();
         lines.add(rank(0), b"ok");
         lines.finish("bye\n");
         assert_eq!(
             shown(&lines),
             "[1,0]<stdout>:n? \n[1,1]<stdout>:hello\n[1,0]<stdout>:ok\nbye\n"
         );
+    }
+
+    #[test]
+    fn another_ranks_unfinished_line_breaks_no_line_and_shows_in_the_end() {
+        let mut lines = Lines::new(false);
+        lines.add(rank(1), b"b");
+        lines.add(rank(0), b"a");
+        lines.add(rank(1), b"b");
+        assert_eq!((shown(&lines), lines.is_held_up()), ("a", false));
+        assert_eq!(lines.served, [rank(1), rank(0), rank(1)]);
+        lines.add(rank(0), b"\n");
+        assert!(lines.is_held_up());
+        lines.lose_patience();
+        lines.add(rank(1), b".");
+        assert_eq!(shown(&lines), "a\nbb.");
     }
 
     #[test]

@@ -89,7 +89,7 @@ fn print(file: BorrowedFd<'_>, mut lines: Lines, tasks: &Receiver<Task>, post: &
                 lines.finish(&last_word);
                 is_finished = true;
             }
-            Err(RecvTimeoutError::Timeout) => lines.take_floor_away(),
+            Err(RecvTimeoutError::Timeout) => lines.lose_patience(),
             Err(RecvTimeoutError::Disconnected) => return,
         }
         if lines.merged.contains(&b'\n') {
