@@ -6,7 +6,8 @@ use glassmpi::Rank;
 use glassmpi::rte::control::Report;
 use glassmpi::rte::pmi_line::PmiLine;
 
-use super::{GRACE, Head, TIME_TO_TESTIFY, Timer};
+use super::Head;
+use super::ending::{GRACE, TIME_TO_TESTIFY, Timer};
 use crate::job::pmi::{self, Outcome};
 use crate::job::verdict::Stage;
 use crate::protocol::{Channel, Chunk, Order};
