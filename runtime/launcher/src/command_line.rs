@@ -21,6 +21,7 @@ pub(crate) const AS_AGENT: &str = "--as-mpirun-agent";
 #[command(name = "mpirun", display_name = "mpirun (Glass MPI)", version)]
 #[command(arg_required_else_help = true, args_override_self = true)]
 #[command(mut_arg("report_format", |arg| arg.visible_alias("format")))]
+#[command(mut_arg("hostfile", |arg| arg.short('f')))]
 pub struct Mpirun {
     /// The program, MPI or not, and its arguments. A bare name is looked for on PATH, in the
     /// ranks' folder, and beside mpirun
@@ -149,7 +150,7 @@ pub(crate) mod tests {
              --report-bindings --report startup,transports --report-format csv \
              --report-file r --trace t",
             "--virtual-nodes 2 --link tcp=gige --bynode --bind-to-core",
-            "--byslot --bind-to-socket",
+            "--byslot --bind-to-socket --pernode --use-hwthread-cpus",
         ];
         for line in lines {
             assert_eq!(options(&options(line).to_words().join(" ")), options(line));

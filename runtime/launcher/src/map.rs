@@ -72,7 +72,7 @@ impl Map {
 fn deal(pool: &Pool, options: &Options, by_node: bool) -> Result<Vec<usize>, String> {
     let per_node = match options.map_by {
         Some(MapBy::PerNode(ranks)) => Some(ranks),
-        _ => options.npernode,
+        _ => options.npernode.or(options.pernode.then_some(1)),
     };
     let ceiling = |host: &Host| host.max_slots.into_iter().chain(per_node).min();
     let slots = |host: &Host| per_node.unwrap_or(host.slots);

@@ -65,6 +65,12 @@ pub struct Options {
     /// Put N ranks on each node
     #[arg(long, short = 'N', alias = "ppn", value_name = "N", value_parser = count)]
     pub npernode: Option<usize>,
+    /// The same as `--npernode 1`
+    #[arg(long, conflicts_with = "npernode")]
+    pub pernode: bool,
+    /// Accepted for the sake of Open MPI's scripts: every hardware thread is a slot here
+    #[arg(long, hide = true)]
+    pub use_hwthread_cpus: bool,
     /// Allow more ranks than a PBS or Slurm job has slots. Elsewhere that needs no permission
     #[arg(long)]
     pub oversubscribe: bool,
@@ -203,6 +209,8 @@ impl Options {
             ("--allow-run-as-root", self.allow_run_as_root),
             ("--bynode", self.bynode),
             ("--byslot", self.byslot),
+            ("--pernode", self.pernode),
+            ("--use-hwthread-cpus", self.use_hwthread_cpus),
             ("--oversubscribe", self.oversubscribe),
             ("--bind-to-core", self.bind_to_core),
             ("--bind-to-socket", self.bind_to_socket),

@@ -45,7 +45,7 @@ impl Pool {
     /// this machine.
     pub fn gather(options: &Options) -> Result<Self, String> {
         if let Some(count) = options.virtual_nodes {
-            let slots = if options.np.is_some() { 1 } else { (cpus() / count).max(1) };
+            let slots = (options.np.unwrap_or_else(cpus) / count).max(1);
             let hosts = (0..count).map(|node| Host::new(&format!("vnode{node}"), slots)).collect();
             return Ok(Self { hosts, scheduler: None, emulated: true });
         }
