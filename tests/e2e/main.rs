@@ -1,3 +1,5 @@
 //! End-to-end tests: the real programs, run as a user would run them.
 
+mod glass_info;
+mod glass_job;
 mod support;

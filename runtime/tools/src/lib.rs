@@ -5,6 +5,7 @@
 
 mod doctor;
 mod info;
+mod job;
 pub mod path;
 pub mod plot;
 mod timeline;
@@ -29,6 +30,9 @@ enum Glass {
     Path(path::Args),
     /// Turn a trace into a web page with a lane for each rank
     Timeline(timeline::Args),
+    /// Check, convert or rehearse a PBS script, or analyse its output
+    #[command(subcommand)]
+    Job(job::Command),
     /// Check this machine for what would slow a job down or stop it
     Doctor(doctor::Args),
 }
@@ -40,11 +44,13 @@ pub fn command() -> clap::Command {
 
 /// Runs `glass` with this process's arguments.
 pub fn main() -> ExitCode {
+    let words = glassmpi_launcher::with_two_dashes::<Glass>(std::env::args_os());
     let succeed = |()| ExitCode::SUCCESS;
-    let outcome = match Glass::parse() {
+    let outcome = match Glass::parse_from(words) {
         Glass::Info(args) => info::run(&args).map(succeed),
         Glass::Path(args) => path::run(&args).map(succeed),
         Glass::Timeline(args) => timeline::run(&args).map(succeed),
+        Glass::Job(command) => job::run(&command),
         Glass::Doctor(args) => doctor::run(&args).map(succeed),
     };
     outcome.unwrap_or_else(|error| {

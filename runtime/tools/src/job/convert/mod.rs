@@ -1,0 +1,157 @@
+//! `glass job convert`: a script's directives in another scheduler's dialect.
+//!
+//! Invariant: commands and comments pass through unchanged, and no setting is dropped silently: one
+//! with no counterpart stays as a comment and gets a notice.
+
+mod pbs;
+mod slurm;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use glassmpi_launcher::table;
+
+use super::request::Request;
+use super::resources;
+use super::script::{Script, Setting};
+use crate::{Result, notice};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A PBS script
+    script: PathBuf,
+    /// The dialect to write
+    #[arg(long, value_enum, ignore_case = true)]
+    to: Dialect,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// For `--to nci`: ask for a whole node of this many cores for each chunk, as NCI requires of a
+    /// job on several nodes
+    #[arg(long, value_name = "N", value_parser = |text: &str| resources::count(text, 1))]
+    cores_per_node: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Dialect {
+    /// `-l nodes=2:ppn=4`
+    Torque,
+    /// `-l ncpus=8`, as on the National Computational Infrastructure's Gadi
+    Nci,
+    /// `#SBATCH --nodes=2 --ntasks-per-node=4`
+    Slurm,
+}
+
+pub(super) fn run(args: &Args) -> Result<()> {
+    let script = Script::read(&args.script)?;
+    let request = Request::of(&script).whole(&args.script)?;
+    if script.directives.is_empty() {
+        return Err(format!("{} has no #PBS lines to convert", args.script.display()).into());
+    }
+    let (text, notices) = convert(&script, &request, args.to, args.cores_per_node)?;
+    notices.iter().for_each(notice);
+    match &args.output {
+        Some(path) => crate::write_output(path, &text, &[&args.script]),
+        None => Ok(table::print(&text)?),
+    }
+}
+
+fn convert(
+    script: &Script,
+    request: &Request,
+    to: Dialect,
+    cores_per_node: Option<u64>,
+) -> Result<(String, Vec<String>)> {
+    let mut converter = Converter { request, to, cores_per_node, lines: vec![], notices: vec![] };
+    if script.interpreter().is_none() && to == Dialect::Slurm {
+        converter.lines.push(format!("#!{}", request.get("-S").unwrap_or("/bin/bash")));
+    }
+    let counted = script.directives.iter().filter(|directive| !directive.is_late);
+    let last_directive = counted.map(|directive| directive.line).max();
+    for (line, text) in (1..).zip(script.text.lines()) {
+        match script.directives.iter().find(|directive| directive.line == line) {
+            None => converter.lines.push(text.into()),
+            Some(directive) if directive.is_late => {
+                // Slurm would obey it, and the job would change.
+                converter.lines.push(format!("#{}", text.trim_start()));
+                converter.notices.push(format!(
+                    "line {line} is left out: PBS ignores a directive after the first command"
+                ));
+            }
+            Some(directive) => {
+                converter.lines.extend(directive.comment.clone());
+                for (_, setting) in request.settings.iter().filter(|(on, _)| *on == line) {
+                    converter.translate(setting)?;
+                }
+            }
+        }
+        if Some(line) == last_directive {
+            match to {
+                Dialect::Slurm => converter.finish_for_slurm(script),
+                Dialect::Torque | Dialect::Nci => converter.finish_for_pbs(),
+            }
+        }
+    }
+    Ok((converter.lines.join("\n") + "\n", converter.notices))
+}
+
+struct Converter<'a> {
+    request: &'a Request,
+    to: Dialect,
+    cores_per_node: Option<u64>,
+    lines: Vec<String>,
+    notices: Vec<String>,
+}
+
+impl Converter<'_> {
+    fn translate(&mut self, setting: &Setting) -> Result<()> {
+        let is_shape = ["select", "nodes", "ncpus", "procs"].contains(&setting.name.as_str());
+        for chunk in self.request.chunks().iter().filter(|_| is_shape) {
+            let threads = chunk.threads.map(|threads| format!("ompthreads={threads}"));
+            chunk.others.iter().chain(&threads).for_each(|other| self.leave_out(other));
+        }
+        let options = match self.to {
+            Dialect::Slurm if is_shape => Some(self.slurm_shape()?),
+            Dialect::Torque | Dialect::Nci if is_shape => Some(self.pbs_shape()),
+            Dialect::Slurm => self.slurm_options(setting),
+            Dialect::Torque | Dialect::Nci => self.pbs_options(setting),
+        };
+        match options {
+            Some(options) => options.iter().for_each(|option| self.add_directive(option)),
+            None => self.leave_out(&setting.to_string()),
+        }
+        Ok(())
+    }
+
+    fn add_directive(&mut self, option: &str) {
+        let line =
+            format!("{} {option}", if self.to == Dialect::Slurm { "#SBATCH" } else { "#PBS" });
+        if !self.lines.contains(&line) {
+            self.lines.push(line);
+        }
+    }
+
+    fn leave_out(&mut self, what: &str) {
+        self.lines.push(format!("# not converted: {what}"));
+        self.notices.push(format!("`{what}` is not converted; see what your site calls it"));
+    }
+
+    fn is_exclusive(&self) -> bool {
+        self.request.is_placed("excl") || self.request.is_placed("exclhost")
+    }
+
+    /// Whether all the chunks are to go on one node.
+    fn is_packed(&self) -> bool {
+        self.request.is_placed("pack")
+    }
+
+    /// The bytes of memory that were asked for chunk by chunk, in all.
+    fn memory_of_chunks(&self) -> Option<u64> {
+        Some(self.request.total(|chunk| chunk.memory.unwrap_or(0))).filter(|&bytes| bytes > 0)
+    }
+}
+
+fn megabytes(bytes: u64) -> u64 {
+    bytes.div_ceil(1 << 20)
+}
