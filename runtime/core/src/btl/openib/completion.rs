@@ -3,10 +3,10 @@
 //! Invariant: a receive is posted again before the credits that came in it are used, and before the
 //! peer is given a credit for it. Open MPI: `handle_wc` in `btl_openib_component.c`.
 
-use super::Openib;
 use super::endpoint::{State, Work};
 use super::post::ONLY_CREDITS;
 use super::verbs::{Completion, Status};
+use super::{Openib, PORT_DOWN};
 use crate::btl::Sink;
 use crate::{Error, Rank, Result};
 
@@ -77,8 +77,11 @@ impl Openib {
             Some(Work::Frame | Work::Credits) => "a send",
             Some(Work::Put { .. }) => "an RDMA write",
             Some(Work::Get { .. }) => "an RDMA read",
-            None => "a receive",
+            None => "the connection",
         };
+        if self.verbs.is_down() {
+            return self.error(peer, format!("{what} failed: {PORT_DOWN}"));
+        }
         let message = self.describe(peer, format!("{what} failed: {status}"));
         match status {
             Status::RetriesExceeded | Status::Flushed => Error::lost(peer, message),

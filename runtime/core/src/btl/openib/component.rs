@@ -11,7 +11,7 @@ use super::ports::{self, Listed, NoPort};
 use super::soft::{self, Soft};
 use super::verbs::{Needs, Verbs};
 use super::{Openib, memlock};
-use crate::btl::{BtlComponent, Opened};
+use crate::btl::{BtlComponent, Opened, SELECTION};
 use crate::mca::Component;
 use crate::rte::{Job, host_name};
 use crate::{Error, Result};
@@ -39,13 +39,26 @@ fn open(job: &Arc<Job>) -> Result<Opened> {
 
 pub(super) fn open_one_of(job: &Arc<Job>, ports: &[Listed]) -> Result<Opened> {
     let unavailable = |why| Ok(Opened::Unavailable(format!("{why}; {TRY_SOFT}")));
-    let port = match ports::choose(ports, &job.params.get(&IF_INCLUDE)) {
+    // The BML speaks up for a BTL that the user has named.
+    let not_used = |why: &str| {
+        if !job.params.get(&SELECTION).names(OPENIB.component.name) {
+            job.notice(format!("openib is not used: {why}"));
+        }
+    };
+    let wanted = job.params.get(&IF_INCLUDE);
+    let port = match ports::choose(ports, &wanted) {
         Ok(port) => port,
-        Err(NoPort::NoDevice) => return unavailable("no RDMA device".to_owned()),
+        Err(NoPort::NoDevice) if wanted.is_empty() => return unavailable("no RDMA device".into()),
+        Err(NoPort::NoDevice) => {
+            let why = format!("no RDMA device on {}, so no {}", host_name(), wanted.join(" or "));
+            not_used(&why);
+            return unavailable(why);
+        }
         Err(NoPort::NotActive(states)) => {
             let why = format!("{states} on {} (check the cable, and `ibstat`)", host_name());
-            if !job.params.get(&IF_INCLUDE).is_empty() {
-                job.notice(format!("openib is not used: {why}"));
+            // Many a host has a RoCE port with no cable, so that alone is no news.
+            if !wanted.is_empty() {
+                not_used(&why);
             }
             return unavailable(why);
         }
@@ -58,7 +71,7 @@ pub(super) fn open_one_of(job: &Arc<Job>, ports: &[Listed]) -> Result<Opened> {
     match open_port(job, port, &sizes) {
         Ok(verbs) => Ok(Opened::Ready(Box::new(Openib::new(job, verbs, sizes)))),
         Err(why) => {
-            job.notice_for_all(format!("openib is not used: {why}"));
+            not_used(&why);
             match job.params.get(&PROVIDER) {
                 Provider::Hardware => unavailable(why),
                 Provider::Soft => Ok(Opened::Unavailable(why)),
@@ -84,6 +97,18 @@ pub(super) fn open_port(job: &Job, port: &Listed, sizes: &Sizes) -> Result<Box<d
     Ok(verbs)
 }
 
+#[cfg(feature = "ibverbs")]
+fn open_hardware(job: &Job, port: &Listed, needs: Needs) -> Result<Box<dyn Verbs>, String> {
+    match super::hardware::Hardware::open(port, needs, &job.params) {
+        Ok(hardware) => Ok(Box::new(hardware)),
+        Err(error) => {
+            let why = memlock::explain(&error, memlock::limit(), needs.pool_bytes);
+            Err(format!("port {port} cannot be opened: {why}"))
+        }
+    }
+}
+
+#[cfg(not(feature = "ibverbs"))]
 fn open_hardware(_job: &Job, port: &Listed, _needs: Needs) -> Result<Box<dyn Verbs>, String> {
     Err(format!(
         "RDMA port {port} is active, but this build cannot drive it (build with `cargo build \

@@ -8,9 +8,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::Openib;
 use super::endpoint::{Retry, State};
 use super::verbs::Datagram;
+use super::{Openib, PORT_DOWN};
 use crate::{Error, Rank, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
@@ -100,6 +100,9 @@ impl Openib {
             retry.due = now + retry.pause;
             let is_overdue = now - retry.first_sent > PATIENCE;
             let message = if endpoint.state == State::Connecting { REQUEST } else { REPLY };
+            if self.verbs.is_down() {
+                return Err(self.error(peer, format!("cannot connect: {PORT_DOWN}")));
+            }
             self.say(peer, message)?;
             if is_overdue && message == REQUEST {
                 let what = format!(
@@ -115,8 +118,7 @@ impl Openib {
     /// Makes the queue pair and fills its receive queue, before the peer can know of it.
     fn create_queue_pair(&mut self, peer: Rank) -> Result<()> {
         self.endpoints[peer].qp = self.verbs.create_qp().map_err(|error| {
-            let advice = self.locked_memory_advice(0);
-            self.error(peer, format!("no queue pair can be made ({error}): {advice}"))
+            self.error(peer, format!("no queue pair can be made: {}", self.explain(&error, 0)))
         })?;
         for _ in 0..self.sizes.receives() {
             let buffer = self.take_buffer(peer)?;
@@ -137,6 +139,9 @@ impl Openib {
     }
 
     fn cannot_connect(&self, peer: Rank, error: std::io::Error) -> Error {
+        if self.verbs.is_down() {
+            return self.error(peer, format!("cannot connect: {PORT_DOWN}"));
+        }
         let message = self.describe(peer, format!("cannot connect: {error}"));
         match error.kind() {
             std::io::ErrorKind::NotFound => Error::lost(peer, message),

@@ -1,6 +1,8 @@
 //! The locked-memory limit. A device needs registered pages to stay where they are, so the kernel
 //! locks them and counts them against `ulimit -l`.
 
+use std::io;
+
 use rustix::process::{Resource, getrlimit};
 
 /// Room for what the device's own queues lock, and for rounding to whole pages.
@@ -9,6 +11,16 @@ const OVERHEAD: usize = 1 << 20;
 /// `ulimit -l` in bytes, unless it is unlimited.
 pub fn limit() -> Option<usize> {
     getrlimit(Resource::Memlock).current.map(|bytes| bytes as usize)
+}
+
+/// A verb's error as text. "Out of memory" usually means the limit, so that gets the advice.
+pub fn explain(error: &io::Error, limit: Option<usize>, needed: usize) -> String {
+    match error.kind() {
+        io::ErrorKind::OutOfMemory => advice(limit, needed),
+        // With a limit of zero the kernel answers "not permitted".
+        io::ErrorKind::PermissionDenied if limit == Some(0) => advice(limit, needed),
+        _ => error.to_string(),
+    }
 }
 
 /// What to tell a user whose limit is too low for `needed` bytes.

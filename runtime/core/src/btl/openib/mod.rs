@@ -9,6 +9,8 @@ mod completion;
 mod component;
 mod connect;
 mod endpoint;
+#[cfg(feature = "ibverbs")]
+mod hardware;
 mod memlock;
 mod mpool;
 mod params;
@@ -36,6 +38,8 @@ use verbs::{Completion, Local, Verbs};
 use super::{Btl, Frame, Limits, Offer, Rdma, Rest, Sink};
 use crate::rte::{Card, Job};
 use crate::{Error, Rank, Result, site};
+
+const PORT_DOWN: &str = "the port has gone down (check the cable, and `ibstat`)";
 
 struct Openib {
     job: Arc<Job>,
@@ -81,17 +85,17 @@ impl Openib {
                 Ok(buffer) => return Ok(buffer),
                 Err(_) if self.rcache.evict_oldest(self.verbs.as_mut()) => {}
                 Err(error) => {
-                    let advice = self.locked_memory_advice(0);
-                    return Err(self.error(peer, format!("no buffers ({error}): {advice}")));
+                    let why = self.explain(&error, 0);
+                    return Err(self.error(peer, format!("no buffer can be registered: {why}")));
                 }
             }
         }
     }
 
-    /// What `ulimit -l` must be for the whole mpool and `transfers` bytes more.
-    fn locked_memory_advice(&self, transfers: usize) -> String {
+    /// The error as text, or what `ulimit -l` must be for the mpool and `transfers` bytes more.
+    fn explain(&self, error: &std::io::Error, transfers: usize) -> String {
         let port = self.verbs.port();
-        memlock::advice(port.lockable, port.pool_memory.len + transfers)
+        memlock::explain(error, port.lockable, port.pool_memory.len + transfers)
     }
 
     /// An error that names the device and the peer.

@@ -15,6 +15,7 @@ pub static ALL: &[&dyn Declared] = &[
     &PROVIDER,
     &IF_INCLUDE,
     &GID_INDEX,
+    &IB_TIMEOUT,
     &EAGER_LIMIT,
     &MAX_SEND_SIZE,
     &RENDEZVOUS,
@@ -57,6 +58,14 @@ pub static GID_INDEX: Param<Option<usize>> = Param {
     help: "Which of the port's GIDs is its address. `auto` takes the IPv4 one on RoCE (version 2 if \
            there is a choice), and the first on InfiniBand.",
     parse: |text| auto_or_number(text, 0..=255),
+};
+
+pub static IB_TIMEOUT: Param<usize> = Param {
+    name: "btl_openib_ib_timeout",
+    default: "18",
+    help: "A real device waits 4.096 microseconds times 2 to this power for an acknowledgement, and \
+           tries 7 times. So with 18, a link that is cut ends the job after about 8 seconds.",
+    parse: |text| parse::number(text, 1..=31),
 };
 
 static EAGER_LIMIT: Param<usize> = Param {

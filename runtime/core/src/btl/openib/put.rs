@@ -38,12 +38,11 @@ impl Rdma for Openib {
             // SAFETY: the caller makes the same promise.
             Ok(()) => match unsafe { self.rcache.register(self.verbs.as_mut(), region, access) } {
                 Ok(keys) => return Some(keys.into()),
-                Err(error) if error.kind() == std::io::ErrorKind::OutOfMemory => {
+                Err(error) => {
                     // Rounded up, so that messages of like sizes share one notice.
                     let wanted = (self.rcache.registered_bytes() + region.len).next_power_of_two();
-                    format!("a buffer cannot be registered: {}", self.locked_memory_advice(wanted))
+                    format!("they cannot be registered: {}", self.explain(&error, wanted))
                 }
-                Err(error) => format!("a buffer cannot be registered: {error}"),
             },
         };
         let port = &self.verbs.port().name;

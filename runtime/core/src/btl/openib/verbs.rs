@@ -16,6 +16,11 @@ pub trait Verbs: Send {
     /// What the port is and what it allows.
     fn port(&self) -> &Port;
 
+    /// Whether the port has stopped being active since it was opened. It may ask the kernel.
+    fn is_down(&self) -> bool {
+        false
+    }
+
     /// Notes the address of `peer`'s port, or says why there is no path to it.
     fn add_peer(&mut self, peer: Rank, address: &str) -> Result<(), String>;
 

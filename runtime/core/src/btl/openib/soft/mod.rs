@@ -188,7 +188,9 @@ impl Verbs for Soft {
                 self.mr_entries += 1;
                 self.mr_entries as u32 - 1 + NEXT_USE
             }
-            None => return Err(io::Error::other(format!("{MEMORY_REGIONS} are already"))),
+            None => {
+                return Err(io::Error::other(format!("the device holds {MEMORY_REGIONS} at most")));
+            }
         };
         let entry = self.own.segment.mr(key);
         entry.local_write.store(permission.local_write, Relaxed);

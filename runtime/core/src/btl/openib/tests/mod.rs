@@ -3,6 +3,8 @@
 //! They use the soft provider, unless `GLASS_TEST_PROVIDER` names the other, as it does in
 //! `tests/rigs/check-soft-roce`. So a real device and the emulated one answer to the same tests.
 
+#[cfg(feature = "ibverbs")]
+mod cable;
 mod opening;
 mod provider;
 mod rcache;
@@ -13,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::params::{PROVIDER, Provider, Sizes};
+use super::params::{IF_INCLUDE, PROVIDER, Provider, Sizes};
 use super::verbs::Verbs;
 use super::{Openib, component, ports, soft};
 use crate::btl::{Btl, Frame, Offer, Rest, Sink};
@@ -51,7 +53,8 @@ fn open_verbs(job: &Job) -> Box<dyn Verbs> {
         Provider::Soft => vec![soft::listed()],
         Provider::Hardware => ports::list(ports::SYSFS.as_ref()),
     };
-    component::open_port(job, ports::choose(&listed, &[]).unwrap(), &Sizes::of(job)).unwrap()
+    let port = ports::choose(&listed, &job.params.get(&IF_INCLUDE)).unwrap();
+    component::open_port(job, port, &Sizes::of(job)).unwrap()
 }
 
 fn card_of(btl: &Openib) -> Card {
@@ -108,6 +111,12 @@ impl End {
         self.btl.poll(&mut self.inbox)
     }
 
+    fn next_error(&mut self) -> crate::Error {
+        let deadline = Instant::now() + Duration::from_secs(20);
+        let polls = std::iter::from_fn(|| (Instant::now() < deadline).then(|| self.poll()));
+        polls.filter_map(Result::err).next().expect("nothing has failed")
+    }
+
     /// Polls, or sleeps until there is something to poll for. A lost wake-up fails the test.
     fn step(&mut self) {
         if self.poll().unwrap() {
@@ -143,5 +152,7 @@ fn run(ends: &mut [End; 2], done: impl Fn(&[End; 2]) -> bool) {
 }
 
 fn pattern(len: usize, seed: usize) -> Vec<u8> {
-    (0..len).map(|index| ((index + 7 * seed) % 251) as u8).collect()
+    let mut period: Vec<u8> = (0..251).collect();
+    period.rotate_left(7 * seed % 251);
+    period.repeat(len.div_ceil(251))[..len].to_vec()
 }

@@ -142,7 +142,9 @@ fn the_local_key_is_checked_too() {
     assert_eq!(sender.outcome(write, sender.buffer), Ok(()));
     assert_eq!(target.contents(), [1; 64]);
     sender.verbs.dereg_mr(Keys { lkey: sender.buffer.lkey, rkey: sender.rkey });
-    assert_eq!(sender.outcome(write, sender.buffer), Err(Status::LocalProtection));
+    let soft_roces_answer = Status::Other("local QP operation error".into());
+    let status = sender.outcome(write, sender.buffer).unwrap_err();
+    assert!([Status::LocalProtection, soft_roces_answer].contains(&status), "{status}");
 }
 
 #[test]

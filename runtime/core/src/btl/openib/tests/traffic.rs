@@ -3,6 +3,7 @@
 use super::super::endpoint::State;
 use super::*;
 use crate::Error;
+use crate::btl::conformance::{self, Setup};
 use crate::btl::{Access, MAX_HEADER, Rdma, Region, Registered, Transfer};
 use crate::trace::{Call, Layer, Origin};
 
@@ -27,6 +28,15 @@ fn start_put(ends: &mut [End; 2], data: &[u8], target: &mut [u8], cause: Cause) 
     // SAFETY: as in `register`.
     unsafe { ends[0].btl.put(transfer) }.unwrap();
     transfer
+}
+
+#[test]
+fn it_keeps_every_promise_of_a_btl() {
+    let settings = match params(&[]).get(&PROVIDER) {
+        Provider::Soft => &[("btl_openib_provider", "soft")],
+        Provider::Hardware => &[("btl_openib_provider", "hardware")],
+    };
+    conformance::check(Setup { settings, ..Setup::of(&component::OPENIB) });
 }
 
 #[test]
@@ -160,7 +170,7 @@ fn a_failed_completion_names_the_device_and_the_peer() {
     ends[1].btl.deregister(transfer.remote);
     // SAFETY: the memory is still there, though its key is not.
     unsafe { ends[0].btl.put(transfer) }.unwrap();
-    let error = std::iter::repeat_with(|| ends[0].poll()).find_map(Result::err).unwrap();
+    let error = ends[0].next_error();
     let device = ends[0].btl.link(1);
     let expected =
         format!("{device}, to rank 1 on here: an RDMA write failed: remote access error");
@@ -169,10 +179,10 @@ fn a_failed_completion_names_the_device_and_the_peer() {
 
 #[test]
 fn a_send_to_a_peer_that_has_gone_blames_that_peer() {
-    let [mut end, gone] = connected(&[]);
+    let [mut end, gone] = connected(&[("btl_openib_ib_timeout", "14")]);
     drop(gone);
     assert_eq!(end.offer(1, b"anyone?"), Offer::Accepted);
-    let error = std::iter::repeat_with(|| end.poll()).find_map(Result::err).unwrap();
+    let error = end.next_error();
     assert!(matches!(error, Error::Transport { lost: Some(1), .. }), "{error}");
 }
 
