@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::Comm;
 use super::raw::{Communicator, Runtime};
-use crate::Result;
 use crate::mca::Params;
 use crate::rte::{Job, PANIC_STATUS};
 use crate::trace::Call;
+use crate::{Result, progress};
 
 /// Joins the job that launched this process. Started by hand, the program is a job of one rank.
 pub fn init() -> Result<World> {
@@ -47,6 +47,30 @@ impl World {
     /// The time since init during which some first connection was being made.
     pub fn time_connecting(&self) -> Duration {
         self.0.runtime().time_connecting()
+    }
+
+    /// This rank's view of the job: its node, and the way to give the user a notice.
+    pub fn job(&self) -> &Job {
+        self.0.runtime().job()
+    }
+
+    /// Whether this rank has to share a core with another.
+    pub fn is_crowded(&self) -> bool {
+        let cards = self.0.runtime().cards();
+        progress::is_crowded(&cards[self.rank()], cards)
+    }
+
+    /// How many ranks share this one's memory, itself included, whatever their virtual nodes.
+    pub fn ranks_on_this_machine(&self) -> usize {
+        let cards = self.0.runtime().cards();
+        let kernel = cards[self.rank()].get("kernel");
+        cards.iter().filter(|card| card.get("kernel") == kernel).count()
+    }
+
+    /// A barrier that goes through the launcher. It is slow, but it makes no connections.
+    #[track_caller]
+    pub fn launcher_barrier(&self) -> Result<()> {
+        self.0.runtime().launcher_barrier(Call::here("launcher_barrier"))
     }
 
     /// Waits for every rank to get here, and leaves the job.

@@ -18,7 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 use policy::Policy;
-pub use policy::{COMPONENT, Idle, Pause, describe_cpus};
+pub use policy::{COMPONENT, Idle, Pause, describe_cpus, is_crowded};
 use rustix::event::EventfdFlags;
 use tasks::Tasks;
 use thread::ProgressThread;

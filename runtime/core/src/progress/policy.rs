@@ -113,7 +113,7 @@ pub fn describe_cpus(card: &mut Card) {
 }
 
 /// Whether more ranks share this rank's CPUs than it has, or share its quota than that feeds.
-fn is_crowded(own: &Card, cards: &[Card]) -> bool {
+pub fn is_crowded(own: &Card, cards: &[Card]) -> bool {
     let same = |field| {
         let own = own.get(field);
         move |card: &&Card| card.get(field) == own

@@ -32,6 +32,18 @@ pub fn cpu_quota() -> Option<f64> {
     version_2.chain([version_1]).filter_map(|limit| share_of_cpus(&limit)).min_by(f64::total_cmp)
 }
 
+/// The bytes of memory that the machine has, or that this process's control groups allow.
+pub fn memory() -> u64 {
+    let system = rustix::system::sysinfo();
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let own = groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or("");
+    let version_2 = Path::new(own).ancestors().map(|group| group.join("memory.max"));
+    let files = version_2.chain(["memory/memory.limit_in_bytes".into()]);
+    let read = |file| fs::read_to_string(Path::new("/sys/fs/cgroup").join(file)).ok();
+    let limits = files.filter_map(|file| read(file)?.trim().parse().ok());
+    limits.fold(system.totalram as u64 * u64::from(system.mem_unit), u64::min)
+}
+
 /// Reads `QUOTA PERIOD`, where a quota of `max` or -1 means no limit.
 fn share_of_cpus(limit: &str) -> Option<f64> {
     let mut numbers = limit.split_whitespace().map(|number| number.parse::<u32>().ok());

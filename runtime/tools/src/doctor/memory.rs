@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
+use glassmpi::rte::machine;
 use rustix::process::{PTracer, Resource, getrlimit, set_ptracer};
 
 use super::Finding;
@@ -64,14 +65,7 @@ fn free_memory() -> Option<u64> {
     let available =
         available.and_then(|rest| rest.trim_end_matches("kB").trim().parse::<u64>().ok());
 
-    let (root, groups) = (Path::new("/sys/fs/cgroup"), read("/proc/self/cgroup".as_ref()));
-    let own = Path::new(groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or(""));
-    let files = own
-        .ancestors()
-        .map(|group| group.join("memory.max"))
-        .chain(["memory/memory.limit_in_bytes".into()]);
-    let limits = files.filter_map(|file| read(&root.join(file)).trim().parse().ok());
-    limits.chain(available.map(|kilobytes| kilobytes * 1024)).min()
+    available.map(|kilobytes| machine::memory().min(kilobytes * 1024))
 }
 
 fn judge_shared(free: Option<u64>, file_limit: Option<u64>, dev_shm: Option<u64>) -> Finding {

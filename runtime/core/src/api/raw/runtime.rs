@@ -88,23 +88,28 @@ impl Runtime {
     /// Waits for every rank to get here, and ends this one's part in the job.
     pub fn finalize(&self, call: Call) -> Result<()> {
         let (engine, job, entered) = (&self.engine, self.job(), rte::now());
-        let barrier = engine.start_with(|pml| {
-            pml.bml.begin_closing();
-            Ok(pml.begin_task())
-        })?;
+        engine.with(|pml| pml.bml.begin_closing());
+        self.launcher_barrier(call)?;
+        engine.finalize();
+        job.report(&Report::Finalized(Box::new(self.summary(entered))));
+        job.launcher.finalize()
+    }
+
+    /// Waits for every rank to get here, by way of the launcher and without a message.
+    pub fn launcher_barrier(&self, call: Call) -> Result<()> {
+        let (engine, job) = (&self.engine, self.job());
+        let barrier = engine.start_with(|pml| Ok(pml.begin_task()))?;
         // Our last messages may still need polls, so the launcher's barrier gets its own thread.
         std::thread::scope(|scope| {
             let meet = || {
                 let outcome = job.launcher.barrier();
                 engine.with(|pml| pml.end_task(barrier, outcome));
             };
-            let thread = std::thread::Builder::new().name("glass-finalize".into());
+            let thread = std::thread::Builder::new().name("glass-barrier".into());
             thread.spawn_scoped(scope, meet).map_err(no_thread)?;
             self.wait_all(call, &[barrier], |requests| requests.take(barrier)).transpose()
         })?;
-        engine.finalize();
-        job.report(&Report::Finalized(Box::new(self.summary(entered))));
-        job.launcher.finalize()
+        Ok(())
     }
     // ANCHOR_END: finalize
 
@@ -127,6 +132,11 @@ impl Runtime {
     /// The host or virtual node of a rank of the whole job.
     pub fn node_of(&self, peer: Rank) -> &str {
         self.cards[peer].node()
+    }
+
+    /// Every rank's card.
+    pub(crate) fn cards(&self) -> &[Card] {
+        &self.cards
     }
 
     /// What has carried the bytes to a rank of the whole job, and why the other BTLs did not.
@@ -223,5 +233,5 @@ fn explain_what_needs_mpirun(job: &Job) {
 }
 
 fn no_thread(error: std::io::Error) -> Error {
-    Error::Launcher(format!("cannot start a thread to finalize: {error}; try a higher `ulimit -u`"))
+    Error::Launcher(format!("cannot start a thread: {error}; try a higher `ulimit -u`"))
 }
