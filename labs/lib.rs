@@ -1,1 +1,3 @@
 //! What the lab programs share.
+
+pub mod self_launch;

@@ -1,7 +1,7 @@
 //! The library behind the `glass` command, with a module for each subcommand.
 //!
-//! Nothing here runs inside a rank: these tools read what the runtime declares and what a job left
-//! behind. Open MPI: `ompi_info`.
+//! Only [`timing`] runs inside a rank: the other tools read what the runtime declares and what a
+//! job left behind. Open MPI: `ompi_info`.
 
 mod doctor;
 mod info;
@@ -9,6 +9,8 @@ mod job;
 pub mod path;
 pub mod plot;
 mod timeline;
+pub mod timing;
+mod tune;
 pub mod units;
 
 use std::fmt::Display;
@@ -35,6 +37,8 @@ enum Glass {
     Job(job::Command),
     /// Check this machine for what would slow a job down or stop it
     Doctor(doctor::Args),
+    /// Time the collectives' algorithms, and write a rules file that picks the fastest
+    Tune(Box<tune::Args>),
 }
 
 /// The command line of `glass`, with its documentation.
@@ -44,13 +48,14 @@ pub fn command() -> clap::Command {
 
 /// Runs `glass` with this process's arguments.
 pub fn main() -> ExitCode {
-    let words = glassmpi_launcher::with_two_dashes::<Glass>(std::env::args_os());
+    glassmpi_launcher::serve_if_asked();
     let succeed = |()| ExitCode::SUCCESS;
-    let outcome = match Glass::parse_from(words) {
+    let outcome = match glassmpi_launcher::parse_command_line() {
         Glass::Info(args) => info::run(&args).map(succeed),
         Glass::Path(args) => path::run(&args).map(succeed),
         Glass::Timeline(args) => timeline::run(&args).map(succeed),
         Glass::Job(command) => job::run(&command),
+        Glass::Tune(args) => tune::run(&args).map(succeed),
         Glass::Doctor(args) => doctor::run(&args).map(succeed),
     };
     outcome.unwrap_or_else(|error| {
