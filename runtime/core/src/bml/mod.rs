@@ -4,7 +4,6 @@
 //! nothing is offered to it past a backlog. So messages need no sequence numbers.
 //! Open MPI: `ompi/mca/bml/r2`.
 
-mod connecting;
 mod selection;
 
 use std::collections::VecDeque;
@@ -12,10 +11,9 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use connecting::Stopwatch;
 use selection::Choice;
 
-use crate::btl::{Btl, BtlComponent, Frame, Limits, Offer, Rdma, Rest, Sink, Transfer};
+use crate::btl::{Btl, BtlComponent, Frame, Limits, Offer, Rdma, Rest, Sink, Stopwatch, Transfer};
 use crate::rte::control::RouteUse;
 use crate::rte::{Card, Job};
 use crate::trace::{Cause, Tracer};
@@ -271,7 +269,7 @@ impl Bml {
 
     /// The time during which some first connection was being made.
     pub fn time_connecting(&self) -> Duration {
-        self.connecting.total()
+        self.connecting.total() + self.btls.iter().map(|btl| btl.time_connecting()).sum()
     }
 
     /// What has carried the bytes to `peer`, and why the other BTLs did not.

@@ -153,6 +153,10 @@ impl Btl for Chaos {
         self.inner.has_unsent()
     }
 
+    fn time_connecting(&self) -> Duration {
+        self.inner.time_connecting()
+    }
+
     fn link(&self, peer: Rank) -> String {
         format!("{}, with chaos", self.inner.link(peer))
     }

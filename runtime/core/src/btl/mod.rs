@@ -14,15 +14,17 @@ mod rdma;
 mod registry;
 mod self_;
 pub(crate) mod sm;
+mod stopwatch;
 mod tcp;
 mod wrap;
 
 use std::os::fd::BorrowedFd;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use openib::ports::{Listed as RdmaPort, SYSFS as RDMA_SYSFS, list as rdma_ports};
 pub use rdma::{Access, Rdma, Region, Registered, Transfer};
 pub use registry::{BUILT_IN, BtlComponent, COMPONENT, Opened, SELECTION};
+pub(crate) use stopwatch::Stopwatch;
 pub use tcp::interfaces::{Interface as NetworkInterface, discover as network_interfaces};
 pub use wrap::wrap;
 
@@ -68,6 +70,11 @@ pub trait Btl: Send {
     /// Whether it holds frames that it has accepted but that need further polls to leave.
     fn has_unsent(&self) -> bool {
         false
+    }
+
+    /// How long frames that it had accepted have waited for a connection. The BML times the others.
+    fn time_connecting(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// The interface, device or mechanism that leads to `peer`, for reports.

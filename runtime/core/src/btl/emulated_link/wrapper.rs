@@ -146,6 +146,10 @@ impl Btl for EmulatedLink {
     fn has_unsent(&self) -> bool {
         self.inner.has_unsent()
     }
+
+    fn time_connecting(&self) -> Duration {
+        self.inner.time_connecting()
+    }
 }
 
 impl Rdma for EmulatedLink {

@@ -69,7 +69,10 @@ impl Openib {
     /// Moves the endpoint to `state`, and starts or stops the clock for repeating the handshake.
     pub(super) fn enter(&mut self, peer: Rank, state: State) {
         let endpoint = &mut self.endpoints[peer];
-        endpoint.state = state;
+        let is_new = std::mem::replace(&mut endpoint.state, state) != state;
+        if is_new && state == State::Connected && !endpoint.pending.is_empty() {
+            self.stopwatch.connection_made();
+        }
         endpoint.retry = None;
         self.connecting.retain(|&other| other != peer);
         if state != State::Connected {

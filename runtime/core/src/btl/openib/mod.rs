@@ -27,6 +27,7 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(super) use component::OPENIB;
 use endpoint::{Endpoint, Fragment, Work};
@@ -35,7 +36,7 @@ use params::Sizes;
 use rcache::Rcache;
 use verbs::{Completion, Local, Verbs};
 
-use super::{Btl, Frame, Limits, Offer, Rdma, Rest, Sink};
+use super::{Btl, Frame, Limits, Offer, Rdma, Rest, Sink, Stopwatch};
 use crate::rte::{Card, Job};
 use crate::{Error, Rank, Result, site};
 
@@ -51,6 +52,8 @@ struct Openib {
     endpoints: Vec<Endpoint>,
     /// The peers whose handshake is under way.
     connecting: Vec<Rank>,
+    /// Runs while a fragment waits for a handshake.
+    stopwatch: Stopwatch,
     /// Taken from the device, and not handled yet.
     completions: VecDeque<Completion>,
     /// The frames that have been accepted and have not reached their peer.
@@ -70,6 +73,7 @@ impl Openib {
             rcache: Rcache::new(port.lockable.map_or(usize::MAX, for_transfers)),
             endpoints: (0..job.size).map(|_| Endpoint::new(sizes.credits)).collect(),
             connecting: Vec::new(),
+            stopwatch: Stopwatch::default(),
             completions: VecDeque::new(),
             unsent: 0,
             cookie: crate::rte::now() as u32 ^ std::process::id().rotate_left(16),
@@ -199,6 +203,10 @@ impl Btl for Openib {
 
     fn has_unsent(&self) -> bool {
         self.unsent > 0
+    }
+
+    fn time_connecting(&self) -> Duration {
+        self.stopwatch.total()
     }
 
     fn link(&self, _peer: Rank) -> String {

@@ -27,6 +27,9 @@ impl Openib {
             return self.post_send(peer, fragment, false);
         };
         fragment.cause = site!(tracer, fragment.cause, Btl, "queue", peer(peer), why(obstacle));
+        if endpoint.state != State::Connected && endpoint.pending.is_empty() {
+            self.stopwatch.connection_started();
+        }
         endpoint.pending.push_back(fragment);
         Ok(())
     }

@@ -85,10 +85,14 @@ fn frames_wait_in_the_endpoint_for_the_connection_and_outside_it_for_credits() {
     assert_eq!(offers, [true, true, true, true, false]);
     assert_eq!(ends[0].btl.endpoints[1].pending.len(), 4);
     assert!(ends[0].btl.has_unsent());
+    let busy = Duration::from_millis(5);
+    std::thread::sleep(busy);
 
     run(&mut ends, |ends| ends[0].btl.endpoints[1].credits == 4 && !ends[0].btl.has_unsent());
     assert_eq!(ends[1].inbox.frames, [0, 1, 2, 3].map(|number| (0, vec![number])));
     assert_eq!(ends[0].btl.endpoints[0].state, State::Closed);
+    assert!(ends[0].btl.time_connecting() >= busy);
+    assert_eq!(ends[1].btl.time_connecting(), Duration::ZERO);
 }
 
 #[test]
