@@ -2,4 +2,5 @@
 
 mod glass_info;
 mod glass_job;
+mod launcher;
 mod support;

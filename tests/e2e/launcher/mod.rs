@@ -1,0 +1,62 @@
+//! mpirun: on one host, on hosts that stand-ins play, and when things go wrong.
+
+mod agents;
+mod faults;
+mod hosts;
+mod one_host;
+mod output;
+mod rank;
+mod reports;
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{Command, Running, Scratch, repository};
+
+/// A script that prints its process id and then waits for longer than any test does.
+const SLEEPER: &str = "echo $$; exec sleep 100";
+
+/// `mpirun OPTIONS bash -c SCRIPT`.
+fn job(scratch: &Scratch, options: &str, script: &str) -> Command {
+    scratch.command(&format!("mpirun {options} bash -c")).arg(script)
+}
+
+/// A folder in which the stand-ins play every other host, and all sockets stay on loopback.
+fn cluster() -> Scratch {
+    let scratch = Scratch::new();
+    std::os::unix::fs::symlink(repository("tests/rigs/stand-ins"), scratch.path("bin")).unwrap();
+    scratch.write(".glassmpi/mca-params.conf", "oob_tcp_if_include=lo\nbtl_tcp_if_include=lo\n");
+    scratch
+}
+
+/// Reads one process id from each of the next lines.
+fn read_pids(running: &mut Running, count: usize) -> Vec<i32> {
+    (0..count).map(|_| running.read_line().parse().unwrap()).collect()
+}
+
+fn signal(pid: i32, signal: Signal) {
+    kill_process(Pid::from_raw(pid).unwrap(), signal).unwrap();
+}
+
+/// The letter that `ps` shows for a process, unless it has ended.
+fn state_of(pid: i32) -> Option<char> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(") ")?.1.chars().next().filter(|state| !"ZX".contains(*state))
+}
+
+/// Waits for what cannot be waited for directly. The limit only turns a hang into a failure.
+#[track_caller]
+fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happened that {what}");
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[track_caller]
+fn assert_all_end(pids: &[i32]) {
+    eventually(&format!("{pids:?} ended"), || pids.iter().all(|&pid| state_of(pid).is_none()));
+}

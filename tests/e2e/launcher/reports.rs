@@ -1,0 +1,74 @@
+//! `--report` and `--trace`, on virtual nodes.
+
+use glassmpi_launcher::Reports;
+use serde_json::Value;
+
+use super::rank::{self, MESSAGE_BYTES};
+use crate::support::Scratch;
+
+#[test]
+fn the_transports_report_has_sm_inside_virtual_nodes_and_tcp_between() {
+    let scratch = Scratch::new();
+    let start =
+        "mpirun -np 4 --virtual-nodes 2 --link tcp=gige --report transports --report-file r";
+    let ran = rank::under(&scratch, start).succeeds();
+    for phrase in ["Why tcp (vnode0 to vnode1", "Why sm (inside vnode0", "nodes are emulated"] {
+        assert!(ran.stdout.contains(phrase), "expected {phrase:?} from {ran}");
+    }
+    let reports = Reports::read(&scratch.path("r")).unwrap();
+    let rows = reports.transports.iter().map(|row| {
+        assert_eq!((row.bytes, row.messages), (MESSAGE_BYTES as u64, 1), "{row:?}");
+        assert_eq!(row.link.contains("emulated"), row.btl == "tcp", "{row:?}");
+        format!("{} {} {}", row.from, row.to, row.btl)
+    });
+    let expected =
+        ["vnode0 vnode0 sm", "vnode0 vnode1 tcp", "vnode1 vnode0 tcp", "vnode1 vnode1 sm"];
+    assert_eq!(rows.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn shared_memory_does_not_reach_across_virtual_nodes() {
+    let scratch = Scratch::new();
+    let command = rank::under(&scratch, "mpirun -np 2 --virtual-nodes 2 -mca btl self,sm");
+    command.fails_saying(&["cannot reach", "vnode0", "vnode1"]);
+}
+
+#[test]
+fn the_startup_report_puts_a_slow_start_under_exec_and_adds_up() {
+    let scratch = Scratch::new();
+    scratch.script("slow", "sleep 0.2; exec \"$@\"");
+    let ran =
+        rank::under(&scratch, "mpirun -np 2 --report startup --report-file r slow").succeeds();
+    for phase in ["launch", "exec", "wire-up", "first connections", "program", "teardown"] {
+        assert!(ran.stdout.contains(&format!("\n {phase} ")), "{ran}");
+    }
+    let s = Reports::read(&scratch.path("r")).unwrap().startup;
+    let phases = [s.launch, s.exec, s.wire_up, s.first_connections, s.program, s.teardown];
+    assert!(s.exec >= 0.2 && s.wire_up > 0.0 && s.teardown > 0.0, "{s:?}");
+    assert!((phases.iter().sum::<f64>() - s.total).abs() < 1e-6, "{s:?}");
+}
+
+#[test]
+fn a_trace_has_every_rank_and_an_arrow_for_each_message() {
+    let scratch = Scratch::new();
+    rank::under(&scratch, "mpirun -np 3 --trace t.json").succeeds();
+    let trace: Value = serde_json::from_str(&scratch.read("t.json")).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    for rank in 0..3 {
+        for phase in ["X", "s", "f"] {
+            let found = events.iter().any(|event| event["ph"] == phase && event["pid"] == rank);
+            assert!(found, "rank {rank} has no event of phase {phase}");
+        }
+    }
+}
+
+#[test]
+fn a_trace_that_cannot_be_had_is_explained_and_spoils_no_file() {
+    let scratch = Scratch::new();
+    let ran = scratch.command("mpirun --trace absent/t.json echo").fails_saying(&["absent/t.json"]);
+    assert_eq!(ran.stdout, "", "the job must not run for nothing");
+    scratch.write("t.json", "earlier");
+    let ran = scratch.command("mpirun --trace t.json true").succeeds();
+    assert!(ran.stderr.contains("no rank sent a trace"), "{ran}");
+    assert_eq!(scratch.read("t.json"), "earlier");
+}
