@@ -85,6 +85,17 @@ impl Scratch {
         Command { inner, input: Vec::new(), time_limit: TIME_LIMIT }
     }
 
+    /// Compiles a C file with our `mpicc` and `-g`, into a program named after it: `./NAME`.
+    /// The file is in this folder, or is a full path such as [`repository`] gives.
+    #[track_caller]
+    pub fn compile_c(&self, source: impl AsRef<Path>) -> PathBuf {
+        let source = source.as_ref();
+        let program = self.0.path().join(source.file_stem().unwrap());
+        let mpicc = self.command("mpicc -g -Wall -Wextra -Werror -pthread -o");
+        mpicc.arg(&program).arg(source).succeeds();
+        program
+    }
+
     /// A bash command line, for pipes and quotes.
     pub fn shell(&self, line: &str) -> Command {
         self.command("bash -c").arg(line)

@@ -3,8 +3,10 @@
 //! Only [`timing`] runs inside a rank: the other tools read what the runtime declares and what a
 //! job left behind. Open MPI: `ompi_info`.
 
+mod c_files;
 mod doctor;
 mod info;
+mod install;
 mod job;
 pub mod path;
 pub mod plot;
@@ -12,6 +14,7 @@ mod timeline;
 pub mod timing;
 mod tune;
 pub mod units;
+pub mod wrapper;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -39,6 +42,8 @@ enum Glass {
     Doctor(doctor::Args),
     /// Time the collectives' algorithms, and write a rules file that picks the fastest
     Tune(Box<tune::Args>),
+    /// Copy the programs, the C library and the batch templates into a prefix
+    Install(install::Args),
 }
 
 /// The command line of `glass`, with its documentation.
@@ -57,6 +62,7 @@ pub fn main() -> ExitCode {
         Glass::Job(command) => job::run(&command),
         Glass::Tune(args) => tune::run(&args).map(succeed),
         Glass::Doctor(args) => doctor::run(&args).map(succeed),
+        Glass::Install(args) => install::run(&args).map(succeed),
     };
     outcome.unwrap_or_else(|error| {
         notice(error);

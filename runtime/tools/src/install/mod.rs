@@ -1,0 +1,111 @@
+//! `glass install`: copies a build into a prefix, laid out as other MPIs are.
+//!
+//! Invariant: no installed file names the prefix, so it can be moved. Open MPI: `make install`.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use crate::Result;
+use crate::c_files::{Folders, INSTALLED_BATCH, LINK_NAME, SONAME};
+
+const PROGRAMS: [&str; 8] =
+    ["mpirun", "mpiexec", "mpicc", "mpicxx", "glass", "bucket_sort", "mpi_bench", "lab"];
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// It is written first, and marks a prefix whose files we may replace.
+const PKG_CONFIG: &str = "lib/pkgconfig/glassmpi.pc";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to fill. It is made if need be, and can be moved afterwards
+    prefix: PathBuf,
+    /// Replace files that another program installed there
+    #[arg(long)]
+    force: bool,
+}
+
+enum Content {
+    Text(&'static str),
+    CopyOf(PathBuf),
+    LinkTo(&'static str),
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let prefix = std::path::absolute(&args.prefix)?;
+    let files = plan(&Folders::of_this_program()?)?;
+    if !args.force && !prefix.join(PKG_CONFIG).exists() {
+        let mut paths = files.iter().map(|(name, _)| prefix.join(name));
+        if let Some(taken) = paths.find(|path| path.symlink_metadata().is_ok()) {
+            return Err(format!(
+                "{} is there already, and `glass install` did not put it there; \
+                 choose another prefix, or replace it with --force",
+                taken.display()
+            )
+            .into());
+        }
+    }
+    for (name, content) in &files {
+        let path = prefix.join(name);
+        put(&path, content).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    let prefix = prefix.display();
+    println!("Installed Glass MPI {VERSION} in {prefix}");
+    println!("To use it, put {prefix}/bin first on your PATH,");
+    println!("or `module use` {prefix}/share/modulefiles and `module load glassmpi`.");
+    Ok(())
+}
+
+/// Each file of the prefix. Whatever is missing is found out here, before anything is written.
+fn plan(from: &Folders) -> Result<Vec<(PathBuf, Content)>> {
+    let modulefile = format!("share/modulefiles/glassmpi/{VERSION}");
+    let mut files = vec![
+        (PKG_CONFIG.into(), Content::Text(include_str!("glassmpi.pc"))),
+        (modulefile.into(), Content::Text(include_str!("modulefile"))),
+        ("include/mpi.h".into(), Content::CopyOf(from.include.join("mpi.h"))),
+        (Path::new("lib").join(SONAME), Content::CopyOf(from.lib.join(LINK_NAME))),
+        (Path::new("lib").join(LINK_NAME), Content::LinkTo(SONAME)),
+        ("bin/mpic++".into(), Content::LinkTo("mpicxx")),
+    ];
+    for name in PROGRAMS {
+        let program = from.bin.join(name);
+        if !program.exists() {
+            let program = program.display();
+            return Err(format!("{program} has not been built; try: cargo build --release").into());
+        }
+        files.push((Path::new("bin").join(name), Content::CopyOf(program)));
+    }
+    let unreadable = |error| format!("cannot read {}: {error}", from.batch.display());
+    for entry in fs::read_dir(&from.batch).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        if entry.path().extension().is_some_and(|extension| extension == "pbs") {
+            let name = Path::new(INSTALLED_BATCH).join(entry.file_name());
+            files.push((name, Content::CopyOf(entry.path())));
+        }
+    }
+    Ok(files)
+}
+
+/// The new file is renamed into place, because a running job may have the old one mapped.
+fn put(path: &Path, content: &Content) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    let new = match content {
+        Content::Text(text) => {
+            let mut file =
+                builder.permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?;
+            file.write_all(text.replace("@VERSION@", VERSION).as_bytes())?;
+            file.into_temp_path()
+        }
+        Content::CopyOf(source) => {
+            builder.make_in(folder, |new| fs::copy(source, new))?.into_temp_path()
+        }
+        Content::LinkTo(target) => {
+            builder.make_in(folder, |new| symlink(target, new))?.into_temp_path()
+        }
+    };
+    Ok(new.persist(path)?)
+}

@@ -1,0 +1,161 @@
+//! `mpicc` and `mpicxx`: the system's compiler, with the flags that find our header and library.
+//!
+//! Invariant: what they link starts with no environment set, because it records the library's
+//! folder. Open MPI: `opal/tools/wrappers/opal_wrapper.c`.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use crate::Result;
+use crate::c_files::Folders;
+
+/// One of the wrapper compilers.
+pub struct Wrapper {
+    name: &'static str,
+    compiler: &'static str,
+    /// Either of these names another compiler. Not `CC`, which build systems set to the wrapper.
+    variables: [&'static str; 2],
+}
+
+/// The wrapper for C.
+pub const MPICC: Wrapper =
+    Wrapper { name: "mpicc", compiler: "gcc", variables: ["GLASS_CC", "OMPI_CC"] };
+
+/// The wrapper for C++.
+pub const MPICXX: Wrapper =
+    Wrapper { name: "mpicxx", compiler: "g++", variables: ["GLASS_CXX", "OMPI_CXX"] };
+
+const QUESTIONS: &str = "\
+  -show, --showme     the whole command, which is then not run
+  --showme:compile    the flags that find mpi.h
+  --showme:link       the flags that find the library
+  --showme:command    the compiler
+  --showme:incdirs    the folder of mpi.h
+  --showme:libdirs    the folder of the library
+  --showme:libs       the name of the library
+  --showme:version    the version of Glass MPI";
+
+/// With one of these, the compiler stops before it links.
+const NO_LINKING: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
+
+impl Wrapper {
+    /// Becomes the compiler, or answers a question about how it would be run.
+    pub fn main(&self) -> ExitCode {
+        let (questions, args): (Vec<_>, Vec<_>) =
+            env::args_os().skip(1).partition(|word| topic(word).is_some());
+        let outcome = match questions.first().and_then(|word| topic(word)) {
+            Some(topic) => self.answer(topic, &args).map(|answer| println!("{answer}")),
+            None => self.compile(&args),
+        };
+        outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+            eprintln!("{}: {error}", self.name);
+            ExitCode::FAILURE
+        })
+    }
+
+    fn compile(&self, args: &[OsString]) -> Result<()> {
+        // `mpicc -v` has no file to link, and a library on its command line would count as one.
+        let has_input =
+            args.iter().any(|word| word == "-" || !word.as_encoded_bytes().starts_with(b"-"));
+        let words = self.command(args, has_input)?;
+        let error = Command::new(&words[0]).args(&words[1..]).exec();
+        let (compiler, variable) = (words[0].display(), self.variables[0]);
+        Err(format!(
+            "cannot run {compiler}: {error}\ntry: install it, or name another in {variable}"
+        )
+        .into())
+    }
+
+    // ANCHOR: command
+    fn command(&self, args: &[OsString], may_link: bool) -> Result<Vec<OsString>> {
+        let folders = Folders::of_this_program()?;
+        let mut words = self.compiler();
+        words.extend_from_slice(args);
+        words.push(joined("-I", &folders.include));
+        if may_link && !args.iter().any(|word| NO_LINKING.iter().any(|flag| word == flag)) {
+            words.extend(link_flags(&folders)?);
+        }
+        Ok(words)
+    }
+    // ANCHOR_END: command
+
+    /// It may be several words, such as `ccache gcc`.
+    fn compiler(&self) -> Vec<OsString> {
+        let mut chosen = self.variables.iter().filter_map(|name| env::var(name).ok());
+        let chosen = chosen.find(|value| !value.trim().is_empty());
+        chosen.as_deref().unwrap_or(self.compiler).split_whitespace().map(Into::into).collect()
+    }
+
+    fn answer(&self, topic: &str, args: &[OsString]) -> Result<String> {
+        let folders = Folders::of_this_program;
+        let words = match topic {
+            "" => self.command(args, true)?,
+            "compile" => vec![joined("-I", &folders()?.include)],
+            "link" => link_flags(&folders()?)?,
+            "command" => self.compiler(),
+            "incdirs" => vec![folders()?.include.into()],
+            "libdirs" => vec![folders()?.lib.into()],
+            "libs" => vec!["mpi_abi".into()],
+            "version" => {
+                return Ok(format!("{}: Glass MPI {}", self.name, env!("CARGO_PKG_VERSION")));
+            }
+            "help" => return Ok(format!("{} can show:\n  {QUESTIONS}", self.name)),
+            _ => return Err(format!("cannot show {topic:?}. It can show:\n  {QUESTIONS}").into()),
+        };
+        Ok(words.iter().map(|word| quoted(&word.to_string_lossy())).collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// What a word asks to be shown, in Open MPI's spelling or MPICH's. Nothing means everything.
+fn topic(word: &OsStr) -> Option<&str> {
+    let word = word.to_str()?.strip_prefix('-')?;
+    match word.strip_prefix('-').unwrap_or(word) {
+        "show" | "showme" | "compile-info" | "compile_info" | "link-info" | "link_info" => Some(""),
+        "show-compile-info" => Some("compile"),
+        "show-link-info" => Some("link"),
+        other => other.strip_prefix("showme:"),
+    }
+}
+
+fn link_flags(folders: &Folders) -> Result<Vec<OsString>> {
+    let lib = &folders.lib;
+    let has = |letter| lib.as_os_str().as_encoded_bytes().contains(&letter);
+    if has(b':') {
+        let lib = lib.display();
+        return Err(format!(
+            "a program could not find its library in {lib}, since the loader splits paths at `:`\n\
+             try: move Glass MPI to a folder without one"
+        )
+        .into());
+    }
+    folders.provide_soname()?;
+    let mut flags = vec![joined("-L", lib)];
+    if has(b',') {
+        flags.extend(["-Xlinker".into(), joined("-rpath=", lib)]); // -Wl splits at commas.
+    } else {
+        flags.push(joined("-Wl,-rpath,", lib));
+    }
+    // The new kind of rpath gives way to LD_LIBRARY_PATH, so users can swap in another MPI.
+    flags.extend(["-Wl,--enable-new-dtags".into(), "-lmpi_abi".into()]);
+    Ok(flags)
+}
+
+fn joined(flag: &str, folder: &Path) -> OsString {
+    [flag.as_ref(), folder.as_os_str()].into_iter().collect()
+}
+
+/// A word as a shell reads it. CMake reads it too, if only the path in it has double quotes.
+fn quoted(word: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_/.,:=+@%".contains(letter);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into();
+    }
+    if word.contains(['"', '$', '`', '\\', '!']) {
+        return format!("'{}'", word.replace('\'', r"'\''"));
+    }
+    let flag = if word.starts_with("-I") || word.starts_with("-L") { 2 } else { 0 };
+    format!("{}\"{}\"", &word[..flag], &word[flag..])
+}
