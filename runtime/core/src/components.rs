@@ -9,7 +9,9 @@ pub fn components() -> Vec<&'static Component> {
     let mut all = vec![
         &api::raw::COMPONENT,
         &trace::COMPONENT,
+        &coll::COMPONENT,
         &coll::tuned::COMPONENT,
+        &coll::sm::COMPONENT,
         &progress::COMPONENT,
         &pml::COMPONENT,
         &btl::COMPONENT,

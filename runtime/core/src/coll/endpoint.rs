@@ -18,7 +18,7 @@ use super::PointToPoint;
 use crate::btl::Region;
 use crate::pml::{Incoming, Lane, Manner, Members, Outgoing, Pml, RequestId, SendMode};
 use crate::progress::{Awaited, Engine};
-use crate::trace::{Call, Cause};
+use crate::trace::{Call, Cause, Tracer};
 use crate::{Error, Rank, Result, site};
 
 /// One rank's end of one collective call.
@@ -71,7 +71,7 @@ impl PointToPoint for Endpoint<'_> {
 
     #[inline]
     fn decided(&self, algorithm: &'static str, why: Arguments<'_>) {
-        let decision = site!(self.engine.job.tracer, self.cause(), Coll, algorithm, why(why));
+        let decision = site!(self.tracer(), self.cause(), Coll, algorithm, why(why));
         self.record.store(decision.id, Relaxed);
     }
 
@@ -84,6 +84,11 @@ impl PointToPoint for Endpoint<'_> {
 
 impl Endpoint<'_> {
     #[inline]
+    pub fn tracer(&self) -> &Tracer {
+        &self.engine.job.tracer
+    }
+
+    #[inline]
     pub fn cause(&self) -> Cause {
         Cause::on(self.engine.job.rank, self.record.load(Relaxed))
     }
@@ -91,8 +96,7 @@ impl Endpoint<'_> {
     #[inline]
     #[track_caller]
     fn step(&self, name: &'static str, rank: Rank, len: usize) -> Cause {
-        let tracer = &self.engine.job.tracer;
-        site!(tracer, self.cause(), Coll, name, peer(self.members.peer(rank)), bytes(len))
+        site!(self.tracer(), self.cause(), Coll, name, peer(self.members.peer(rank)), bytes(len))
     }
 
     // ANCHOR: start

@@ -1,7 +1,8 @@
 //! Collectives: calls in which every rank of a communicator takes part.
 //!
 //! The API describes a call as a [`Collective`], [`tuned`] picks an algorithm for it, and the
-//! algorithm, in `base`, turns it into messages through [`PointToPoint`]. Open MPI: `ompi/mca/coll`.
+//! algorithm, in `base`, turns it into messages through [`PointToPoint`]. Within one node, `sm` takes
+//! some calls instead, and needs no messages. Open MPI: `ompi/mca/coll`.
 
 mod base;
 mod blocks;
@@ -15,6 +16,7 @@ mod point_to_point;
 mod reduction;
 mod scratch;
 pub mod simulator;
+pub(crate) mod sm;
 #[cfg(test)]
 mod tests;
 pub mod tuned;
@@ -22,6 +24,6 @@ pub mod tuned;
 pub use blocks::{Blocks, SendBlocks};
 pub use catalog::{Algorithm, Kind};
 pub use collective::Collective;
-pub(crate) use module::Module;
+pub(crate) use module::{COMPONENT, Components, Module};
 pub use point_to_point::PointToPoint;
 pub use reduction::Reduction;

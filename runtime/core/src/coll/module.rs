@@ -10,34 +10,88 @@ use std::task::{Context, Poll, Waker};
 
 use super::Collective;
 use super::endpoint::Endpoint;
+use super::sm::Sm;
 use super::tuned::Tuned;
 use crate::Result;
+use crate::mca::parse::{self, Selection};
+use crate::mca::{Component, Param};
 use crate::pml::{Manner, Members, RequestId};
 use crate::progress::Engine;
+use crate::rte::Job;
 use crate::trace::{Call, Cause};
+
+static SELECTION: Param<Selection> = Param {
+    name: "coll",
+    default: "",
+    help: "The collective components that may be used. `^sm` leaves every call to `tuned`.",
+    parse: |text| parse::selection(text, SPELLINGS, ONLY_IN_OPEN_MPI),
+};
+
+/// Open MPI has four components for what `tuned` does here.
+const SPELLINGS: &[(&str, &str)] =
+    &[("sm", "sm"), ("tuned", "tuned"), ("basic", "tuned"), ("libnbc", "tuned"), ("self", "tuned")];
+
+const ONLY_IN_OPEN_MPI: &[&str] =
+    &["adapt", "cuda", "fca", "han", "hcoll", "inter", "ml", "sync", "ucc", "xhc"];
+
+pub static COMPONENT: Component = Component {
+    framework: "coll",
+    name: "base",
+    about: "selects the collective components",
+    params: &[&SELECTION],
+};
+
+/// What all of a rank's communicators have to choose from.
+pub struct Components {
+    tuned: Tuned,
+    may_use_sm: bool,
+}
+
+impl Components {
+    pub fn open(job: &Job) -> Result<Self> {
+        let selection = job.params.get(&SELECTION);
+        if !selection.allows("tuned") {
+            let setting = job.params.setting(&SELECTION);
+            job.notice_for_all(format!(
+                "{setting}: tuned stays in, as only it has every collective"
+            ));
+        }
+        Ok(Self { tuned: Tuned::new(&job.params)?, may_use_sm: selection.allows("sm") })
+    }
+}
 
 pub struct Module {
     engine: Arc<Engine>,
     members: Arc<Members>,
-    tuned: Arc<Tuned>,
+    components: Arc<Components>,
+    sm: Option<Sm>,
     /// Every rank makes the same calls in the same order, so their count serves as a tag.
     calls: AtomicU32,
 }
 
 impl Module {
-    pub fn new(engine: Arc<Engine>, members: Arc<Members>, tuned: Arc<Tuned>) -> Self {
-        Self { engine, members, tuned, calls: AtomicU32::new(0) }
+    pub fn new(engine: Arc<Engine>, members: Arc<Members>, components: Arc<Components>) -> Self {
+        let sm = components.may_use_sm.then(|| Sm::query(&engine, &members)).flatten();
+        Self { engine, members, components, sm, calls: AtomicU32::new(0) }
     }
 
     // ANCHOR: run
     /// Runs a collective to its end, on this thread's stack.
-    pub fn run(&self, call: Call, cause: Cause, collective: Collective<'_>) -> Result<()> {
+    pub fn run(&self, call: Call, cause: Cause, mut collective: Collective<'_>) -> Result<()> {
         collective.check(self.members.rank, self.members.size())?;
         let endpoint = self.endpoint(call, cause, self.next_tag(), Manner::Blocking);
-        run_to_end(self.tuned.run(&endpoint, collective))
+        let tuned = &self.components.tuned;
+        if let Some(sm) = &self.sm
+            && sm.takes(&collective)
+            && !tuned.is_forced(&collective, self.members.size())
+            && let Some(outcome) = sm.run(&endpoint, &mut collective)
+        {
+            return outcome;
+        }
+        run_to_end(tuned.run(&endpoint, collective))
     }
 
-    /// Starts the same algorithm as a task of the engine.
+    /// Starts the same tuned algorithm as a task of the engine.
     ///
     /// # Safety
     /// The buffers must stay valid, and be left alone, until the request is done.
@@ -55,7 +109,8 @@ impl Module {
         engine.spawn(async move {
             let (mut op, mut lengths) = (None, Vec::new());
             let collective = collective.keeping_arguments_in(&mut op, &mut lengths);
-            self.tuned.run(&self.endpoint(call, cause, tag, Manner::NonBlocking), collective).await
+            let endpoint = self.endpoint(call, cause, tag, Manner::NonBlocking);
+            self.components.tuned.run(&endpoint, collective).await
         })
     }
     // ANCHOR_END: run

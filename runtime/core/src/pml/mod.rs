@@ -101,8 +101,8 @@ impl Pml {
         Ok(())
     }
 
-    /// Makes the connection to `peer` now, with a frame that changes nothing.
-    pub fn connect(&mut self, peer: Rank) -> Result<()> {
+    /// Sends a frame that changes nothing. It makes the connection to `peer`, or wakes it.
+    pub fn nudge(&mut self, peer: Rank) -> Result<()> {
         self.send_header(peer, Header::Credit { bytes: 0 }, Cause::NONE)
     }
 

@@ -17,12 +17,12 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
-use policy::Policy;
-pub use policy::{COMPONENT, Idle, Pause, describe_cpus, is_crowded};
+pub use policy::{COMPONENT, describe_cpus, is_crowded};
+use policy::{Idle, Pause, Policy};
 use rustix::event::EventfdFlags;
 use tasks::Tasks;
 use thread::ProgressThread;
-pub use wait::Awaited;
+pub use wait::{Awaited, News};
 
 use crate::pml::{Goal, Pml};
 use crate::rte::{Card, Job, PANIC_STATUS};
@@ -145,12 +145,6 @@ impl Engine {
         } else {
             (state, progressed)
         }
-    }
-
-    /// A fresh stretch of idleness, for a caller that waits for something outside the PML.
-    #[allow(dead_code)]
-    pub fn idle(&self) -> Idle {
-        Idle::new(self.policy.patience)
     }
 
     /// Stops all progress for good.

@@ -22,8 +22,18 @@ pub enum Awaited<'a> {
     Any(&'a [RequestId]),
     /// A message for a probe.
     Message(Wanted),
-    /// Something outside the PML, such as the launcher's barrier.
+    /// Some state of the PML.
     Until(&'a dyn Fn(&mut Pml) -> bool),
+    /// Something that another rank does without sending a frame.
+    Outside(&'a dyn News),
+}
+
+/// What [`Awaited::Outside`] waits for.
+pub trait News {
+    fn has_come(&self) -> bool;
+
+    /// Has the other rank send a frame after all when it makes the news, to wake this one.
+    fn ask_for_word(&self);
 }
 
 impl Awaited<'_> {
@@ -40,8 +50,16 @@ impl Awaited<'_> {
             Self::Any(ids) => ids.iter().any(|&id| pml.requests().is_done(id)),
             Self::Message(wanted) => pml.probe(*wanted).is_some(),
             Self::Until(condition) => condition(pml),
+            Self::Outside(news) => news.has_come(),
         };
         (!arrived).then_some(Goal::Everything)
+    }
+
+    /// Whether a frame is sure to come when the wait is over.
+    fn may_sleep(&self) -> bool {
+        let Self::Outside(news) = self else { return true };
+        news.ask_for_word();
+        !news.has_come()
     }
 }
 
@@ -95,7 +113,7 @@ impl Engine {
                 self.job.abort(format!("{}: {}", call.name, after_finalize()), 1);
             }
             if state.poller != Poller::Absent {
-                state = self.follow(state);
+                state = if awaited.may_sleep() { self.follow(state) } else { state };
                 continue;
             }
             let progressed;
@@ -108,7 +126,7 @@ impl Engine {
             }
             state = match idle.next() {
                 Pause::Spin if self.contenders.load(Relaxed) == 0 && !progressed => state,
-                Pause::Sleep if !progressed => self.sleep(state),
+                Pause::Sleep if !progressed && awaited.may_sleep() => self.sleep(state),
                 _ => self.step_aside(state, Poller::Awake, std::thread::yield_now),
             };
         }

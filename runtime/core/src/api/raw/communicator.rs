@@ -45,7 +45,8 @@ impl Communicator {
     fn new(runtime: &Arc<Runtime>, all: Vec<Member>) -> Self {
         let rank = all.iter().position(|member| member.peer as Rank == runtime.job().rank);
         let members = Arc::new(Members { rank: rank.expect("its maker is a member"), all });
-        let module = Module::new(runtime.engine.clone(), members.clone(), runtime.tuned.clone());
+        let module =
+            Module::new(runtime.engine.clone(), members.clone(), runtime.collectives.clone());
         Self { runtime: runtime.clone(), members, collectives: Arc::new(module) }
     }
 

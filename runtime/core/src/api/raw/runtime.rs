@@ -8,14 +8,13 @@ use std::time::Duration;
 
 use super::{RequestId, Requests};
 use crate::bml::Bml;
-use crate::coll::tuned::Tuned;
 use crate::mca::{Component, Param, parse};
 use crate::pml::{Lane, Pml};
 use crate::progress::{self, Awaited, Engine};
 use crate::rte::control::{Milestones, REPORT_TRANSPORTS, Report, RouteUse, Summary};
 use crate::rte::{self, Card, Job};
 use crate::trace::{self, Call, Cause};
-use crate::{Error, Rank, Result, btl, site};
+use crate::{Error, Rank, Result, btl, coll, site};
 
 static PRECONNECT: Param<bool> = Param {
     name: "mpi_preconnect_all",
@@ -35,7 +34,7 @@ pub static COMPONENT: Component = Component {
 /// All of one rank's state. The library has no other.
 pub struct Runtime {
     pub(super) engine: Arc<Engine>,
-    pub(super) tuned: Arc<Tuned>,
+    pub(super) collectives: Arc<coll::Components>,
     /// The first context number that no communicator of this rank has had.
     pub(super) next_context: AtomicU32,
     cards: Vec<Card>,
@@ -67,13 +66,13 @@ impl Runtime {
 
     // ANCHOR: init
     fn wire_up(job: &Arc<Job>, init_entered: u64) -> Result<Self> {
-        let tuned = Arc::new(Tuned::new(&job.params)?);
+        let collectives = Arc::new(coll::Components::open(job)?);
         let mut card = Card::on_node(&job.node);
         progress::describe_cpus(&mut card);
         let (bml, cards) = Bml::wire_up(job, btl::BUILT_IN, card)?;
         let engine = Engine::start(job.clone(), Pml::new(job, bml), &cards)?;
         if job.params.get(&PRECONNECT) {
-            engine.start_with(|pml| (0..job.size).try_for_each(|peer| pml.connect(peer)))?;
+            engine.start_with(|pml| (0..job.size).try_for_each(|peer| pml.nudge(peer)))?;
             engine.wait(Call::here("init"), Awaited::Until(&|pml| !pml.bml.has_unsent()), |_| {});
         }
         // ANCHOR_END: init
@@ -81,7 +80,7 @@ impl Runtime {
         let milestones = Milestones { init_entered, init_left: rte::now(), ..Default::default() };
         // The world and the rank alone have the first two sets of context numbers.
         let next_context = AtomicU32::new(2 * Lane::COUNT);
-        Ok(Self { engine, tuned, next_context, cards, milestones, preconnecting })
+        Ok(Self { engine, collectives, next_context, cards, milestones, preconnecting })
     }
 
     // ANCHOR: finalize

@@ -39,14 +39,25 @@ pub trait Memory {
 pub struct Mapping(MmapRaw);
 
 impl Mapping {
-    /// Maps `len` bytes from `offset` on, and grows the file to hold them.
-    ///
-    /// The pages are reserved here, so a shortage is this error and never a SIGBUS later.
+    /// Reserves `len` bytes from `offset` on, and maps them.
     pub fn new(file: &File, offset: usize, len: usize) -> io::Result<Self> {
+        Self::reserve(file, offset, len)?;
+        MmapOptions::new().offset(offset as u64).len(len).populate().map_raw(file).map(Self)
+    }
+
+    /// Maps the start of a file that is reserved already. A page costs nothing until it is touched.
+    pub fn on_demand(file: &File, len: usize) -> io::Result<Self> {
+        if file.metadata()?.len() != len as u64 {
+            return Err(io::Error::other("the ranks disagree about its size"));
+        }
+        MmapOptions::new().len(len).map_raw(file).map(Self)
+    }
+
+    /// Grows the file and takes its pages now, so that a shortage is this error and never a SIGBUS.
+    pub fn reserve(file: &File, offset: usize, len: usize) -> io::Result<()> {
         let reserve =
             || rustix::fs::fallocate(file, FallocateFlags::empty(), offset as _, len as _);
-        rustix::io::retry_on_intr(reserve)?;
-        MmapOptions::new().offset(offset as u64).len(len).populate().map_raw(file).map(Self)
+        Ok(rustix::io::retry_on_intr(reserve)?)
     }
 
     #[inline]

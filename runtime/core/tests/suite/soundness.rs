@@ -1,0 +1,92 @@
+//! Safe code may forget a request, drop it or panic. None of that may free a buffer that is in use.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use glassmpi::{Error, Op, World};
+
+use crate::{SM, Setup, pattern};
+
+const LEN: usize = 500_000;
+
+pub fn forgotten_and_dropped_requests_still_finish(setup: Setup) {
+    setup.run(2, |world| {
+        let (rank, other) = (world.rank(), 1 - world.rank());
+        std::mem::forget(world.isend(pattern(rank, LEN), other, 0)?);
+        drop(world.isend(pattern(rank + 2, LEN), other, 1)?);
+        drop(world.irecv(vec![0u8; LEN], other, 2)?);
+        // If any of those buffers had been freed, one of these would now be in its place.
+        let bystanders = [(); 3].map(|()| vec![0xaau8; LEN]);
+        world.barrier()?;
+        world.send(&pattern(9, LEN), other, 2)?;
+
+        let (mut first, mut second) = (vec![0u8; LEN], vec![0u8; LEN]);
+        world.scope(|scope| {
+            std::mem::forget(scope.irecv(&mut first, other, 0)?);
+            scope.irecv(&mut second, other, 1).map(drop)
+        })?;
+        assert!(first == pattern(other, LEN) && second == pattern(other + 2, LEN));
+        world.barrier()?;
+        assert!(bystanders.iter().all(|bytes| *bytes == vec![0xaa; LEN]));
+        Ok(())
+    });
+}
+
+/// Rank 1 waits for a message that never comes, so only an abort can end the job.
+fn failure_of(rank_0: fn(&World)) -> String {
+    let program = move |world: &World| {
+        if world.rank() == 0 {
+            rank_0(world);
+        }
+        world.recv::<u8>(&mut [], 0, 99).map(drop)
+    };
+    SM.try_run("", 2, program).unwrap_err()
+}
+
+#[test]
+fn a_panic_ends_the_job_without_waiting_for_the_others() {
+    assert_eq!(failure_of(|_| panic!("on purpose")), "rank 0: panicked");
+}
+
+#[test]
+fn a_panic_cannot_be_caught_while_a_borrowed_buffer_is_in_use() {
+    let failure = failure_of(|world| {
+        let mut buffer = [0u8; 8];
+        let _ = catch_unwind(AssertUnwindSafe(|| {
+            world.scope::<()>(|scope| {
+                let _request = scope.irecv(&mut buffer, 1, 0)?;
+                panic!("on purpose")
+            })
+        }));
+    });
+    assert_eq!(failure, "rank 0: panicked while requests were under way");
+}
+
+#[test]
+fn a_panic_in_a_users_operation_ends_the_job() {
+    for blocking in [true, false] {
+        let failure = SM.try_run("", 2, move |world| {
+            let (op, mut result) = (Op::commutative(|_, _| panic!("on purpose")), [0u8]);
+            if blocking {
+                return world.allreduce(&[1], &mut result, &op);
+            }
+            world.scope(|scope| scope.iallreduce(&[1], &mut result, &op).map(drop))
+        });
+        assert!(failure.unwrap_err().contains("panicked"));
+    }
+}
+
+#[test]
+fn a_scope_that_fails_withdraws_its_receives_and_reports_what_nobody_waited_for() {
+    SM.run(1, |world| {
+        let mut buffer = [0u8];
+        let failed = world.scope(|scope| {
+            let _never_matched = scope.irecv(&mut buffer, 0, 0)?;
+            scope.isend(&[1u8], 7, 0).map(drop)
+        });
+        assert_eq!(failed, Err(Error::InvalidRank { rank: 7, size: 1 }));
+        let unnoticed =
+            world.scope(|scope| scope.isendrecv(&[1u8, 2], 0, 0, &mut buffer, 0, 0).map(drop));
+        assert_eq!(unnoticed, Err(Error::Truncated { sender: 0, tag: 0, sent: 2, capacity: 1 }));
+        Ok(())
+    });
+}
