@@ -67,6 +67,14 @@ enum Poller {
 }
 // ANCHOR_END: engine
 
+impl State {
+    /// Whether there is something that the waiting threads have not been told.
+    #[inline]
+    fn has_news(&self) -> bool {
+        self.pml.activity() != self.announced || self.tasks.are_due(&self.pml)
+    }
+}
+
 type Locked<'a> = MutexGuard<'a, State>;
 
 impl Engine {
@@ -195,12 +203,9 @@ impl Engine {
     /// Tells the other waiting threads if anything has changed, or if they have lost their poller.
     #[inline]
     fn announce(&self, state: &mut State) {
-        if state.followers > 0 || state.poller == Poller::Asleep {
-            let changed =
-                state.pml.activity() != state.announced || state.tasks.are_due(&state.pml);
-            if changed || state.poller == Poller::Absent {
-                self.wake_waiters(state);
-            }
+        let others_wait = state.followers > 0 || state.poller == Poller::Asleep;
+        if others_wait && (state.has_news() || state.poller == Poller::Absent) {
+            self.wake_waiters(state);
         }
     }
 

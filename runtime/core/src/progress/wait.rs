@@ -120,7 +120,9 @@ impl Engine {
             (state, progressed) = self.pass(state, goal);
             if progressed {
                 idle = Idle::new(patience);
-                if self.contenders.load(Relaxed) == 0 && state.followers == 0 {
+                // Tasks run without the lock, so another thread may have become the poller.
+                let is_alone = self.contenders.load(Relaxed) == 0 && state.followers == 0;
+                if is_alone || state.poller != Poller::Absent {
                     continue;
                 }
             }
@@ -138,7 +140,7 @@ impl Engine {
     fn follow<'a>(&'a self, mut state: Locked<'a>) -> Locked<'a> {
         // What this thread has just started may need polls, and the progress thread may now retire.
         self.thread.program_waits();
-        if state.pml.activity() != state.announced || self.thread.is_polling() {
+        if state.has_news() || self.thread.is_polling() {
             self.wake_waiters(&mut state);
         }
         state.followers += 1;
@@ -175,6 +177,7 @@ impl Engine {
         if state.pml.activity() != state.announced {
             self.wake_waiters(&mut state);
         }
+        debug_assert!(state.poller == Poller::Absent);
         state.poller = as_;
         drop(state);
         pause();

@@ -16,7 +16,7 @@ use glassmpi::rte::run_as_threads;
 use glassmpi::{Result, World};
 
 /// Long enough for a busy machine, or an emulated one.
-const TIME_LIMIT: Duration = Duration::from_secs(240);
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Lengths in bytes on both sides of every BTL's eager limit and fragment size.
 const LENGTHS: [usize; 12] =
@@ -99,6 +99,7 @@ macro_rules! suite {
                 communicators::dup_and_split_keep_messages_apart
                 soundness::forgotten_and_dropped_requests_still_finish
                 stress::no_wake_up_is_lost
+                stress::threads_and_tasks_share_the_engine
             }
         }
     )*};

@@ -31,3 +31,28 @@ pub fn no_wake_up_is_lost(setup: Setup) {
         Ok(())
     });
 }
+
+/// Tasks run without the engine's lock, while other threads come and go as its poller.
+pub fn threads_and_tasks_share_the_engine(setup: Setup) {
+    setup.run_with("progress_wait=block", 2, |world| {
+        let comms = [world.dup()?, world.dup()?, world.dup()?];
+        let reduce_often = |comm: &glassmpi::Comm| {
+            let op = Op::commutative(|left: usize, right| {
+                std::thread::yield_now();
+                left + right
+            });
+            for round in 0..100 {
+                let (own, mut sum) = ([round], [0]);
+                comm.scope(|scope| scope.iallreduce(&own, &mut sum, &op).map(drop)).unwrap();
+                assert_eq!(sum, [2 * round]);
+                comm.barrier().unwrap();
+            }
+        };
+        std::thread::scope(|threads| {
+            for comm in &comms {
+                threads.spawn(|| reduce_often(comm));
+            }
+        });
+        Ok(())
+    });
+}
