@@ -1,0 +1,117 @@
+//! The list of labs, and `lab list`, `lab NAME` and `lab all`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{CommandFactory, Parser};
+use glassmpi_launcher::row;
+use glassmpi_launcher::table::{self, Cell, Format, Table};
+use serde_json::json;
+
+use crate::harness::{self, Common, Experiment, Finished};
+use crate::{Result, idle, jitter, polling};
+
+/// The labs, in the book's order. `lab list` shows these comments.
+#[derive(Parser)]
+pub enum Lab {
+    /// Why polling less often slows the transfers themselves, and two cures
+    Polling(With<polling::Args>),
+    /// Why some launches are many times slower when every core has a rank
+    Jitter(With<jitter::Args>),
+    /// The CPU that a blocked rank burns, against how fast it wakes
+    Idle(With<idle::Args>),
+}
+
+/// A lab's own options, and those that all labs take.
+#[derive(clap::Args)]
+pub struct With<A: clap::Args> {
+    #[command(flatten)]
+    own: A,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Lab {
+    fn parts(&self) -> (&'static str, &dyn Experiment, &Common) {
+        match self {
+            Self::Polling(with) => ("polling", &with.own, &with.common),
+            Self::Jitter(with) => ("jitter", &with.own, &with.common),
+            Self::Idle(with) => ("idle", &with.own, &with.common),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ListArgs {
+    /// How to print the list
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn list(args: &ListArgs) -> Result<()> {
+    let mut table = Table::new([("lab", "lab"), ("shows", "what it shows")]);
+    for lab in Lab::command().get_subcommands() {
+        table.push(row![lab.get_name(), lab.get_about().map(ToString::to_string)]);
+    }
+    Ok(table.print(args.format)?)
+}
+
+pub fn run_one(lab: &Lab) -> Result<()> {
+    let (name, experiment, common) = lab.parts();
+    let finished = harness::run(name, experiment, common)?;
+    table::print(&finished.render(common.format))?;
+    finished.write_plot(common.plot.as_deref())
+}
+
+/// A lab that fails does not stop the others, but the whole then fails.
+pub fn run_all(common: &Common) -> Result<()> {
+    if common.launch.np.is_some() {
+        return Err("-np suits one lab and not the next\ntry: `lab NAME -np N`".into());
+    }
+    common.check()?;
+    let mut summary = Table::new([
+        ("lab", "lab"),
+        ("seconds", "seconds"),
+        ("shown", "all effects shown"),
+        ("error", "error"),
+    ]);
+    let (mut documents, mut failed) = (Vec::new(), Vec::new());
+    for command in Lab::command().get_subcommands() {
+        let with_defaults = Lab::parse_from(["lab", command.get_name()]);
+        let (name, experiment, _) = with_defaults.parts();
+        if common.format == Format::Table {
+            table::print(&format!("==== lab {name}\n\n"))?;
+        }
+        match harness::run(name, experiment, common) {
+            Ok(finished) => {
+                if common.format == Format::Table {
+                    table::print(&(finished.render(Format::Table) + "\n"))?;
+                }
+                finished
+                    .write_plot(common.plot.as_ref().map(|all| plot_of(all, name)).as_deref())?;
+                let Finished { seconds, outcome, .. } = &finished;
+                summary.push(row![name, Cell::Decimal(*seconds, 1), outcome.shown(), Cell::Empty]);
+                documents.push(finished.to_json());
+            }
+            Err(error) => {
+                let error = error.to_string();
+                eprintln!("lab {name}: {}", table::printable(&error));
+                summary.push(row![name, Cell::Empty, Cell::Empty, error.lines().next()]);
+                failed.push(name);
+            }
+        }
+    }
+    let version = harness::JSON_VERSION;
+    table::print(&match common.format {
+        Format::Json => {
+            let all = json!({"version": version, "summary": summary.to_json(), "labs": documents});
+            format!("{all:#}\n")
+        }
+        format => summary.render(format),
+    })?;
+    if failed.is_empty() { Ok(()) } else { Err(format!("failed: {}", failed.join(", ")).into()) }
+}
+
+/// `plots.svg` becomes `plots-idle.svg`.
+fn plot_of(all: &Path, lab: &str) -> PathBuf {
+    all.with_file_name(format!("{}-{lab}.svg", all.file_stem().unwrap_or_default().display()))
+}

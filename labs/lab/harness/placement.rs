@@ -1,0 +1,81 @@
+//! Where a lab's ranks go: on the user's hosts if there are any, and on virtual nodes if need be.
+
+use std::process::Stdio;
+
+use glassmpi_launcher::Options;
+use serde::Deserialize;
+
+use crate::Result;
+
+/// The nodes that the user's options, or the batch job, give a lab.
+pub struct Cluster {
+    /// The user's options, without `-np`.
+    options: Options,
+    /// The user's `-np`.
+    pub ranks: Option<usize>,
+    nodes: Vec<String>,
+}
+
+impl Cluster {
+    /// Asks mpirun, which knows about hostfiles and schedulers, for its map.
+    pub(super) fn survey(given: &Options) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Row {
+            node: String,
+        }
+        let options = Options { np: None, ..given.clone() };
+        let mut mpirun = glassmpi_launcher::mpirun_command()?;
+        mpirun.args(options.to_words()).args(["--do-not-launch", "--report-format", "json"]);
+        let output = mpirun.stdin(Stdio::null()).output()?;
+        if !output.status.success() {
+            return Err(String::from_utf8_lossy(&output.stderr).trim_end().into());
+        }
+        let rows: Vec<Row> = serde_json::from_slice(&output.stdout)?;
+        let nodes = rows.iter().map(|row| row.node.trim_end_matches(" (emulated)").into());
+        Ok(Self { options, ranks: given.np, nodes: nodes.collect() })
+    }
+
+    /// Whether the user or the batch job has chosen hosts.
+    pub fn names_hosts(&self) -> bool {
+        !self.options.host.is_empty() || self.options.hostfile.is_some() || self.spans_hosts()
+    }
+
+    /// Whether there are several nodes that the lab need not make up.
+    pub fn spans_hosts(&self) -> bool {
+        self.nodes.len() > 1 && self.options.virtual_nodes.is_none()
+    }
+
+    /// Two ranks where the user's options put them, for a lab that can use no other number.
+    pub fn pair(&self) -> Result<Options> {
+        match self.ranks {
+            None | Some(2) => Ok(self.as_given(2)),
+            Some(ranks) => Err(format!("this lab has 2 ranks, not {ranks}; leave out -np").into()),
+        }
+    }
+
+    /// Ranks where the user's options put them.
+    pub fn as_given(&self, ranks: usize) -> Options {
+        let oversubscribe = self.options.oversubscribe || self.in_batch_job();
+        Options { np: Some(ranks), oversubscribe, ..self.options.clone() }
+    }
+
+    /// Ranks that share the first node.
+    pub fn on_one_node(&self, ranks: usize) -> Options {
+        let mut options = self.unmapped(ranks);
+        (options.virtual_nodes, options.link) = (None, None);
+        if self.spans_hosts() {
+            options.host = vec![format!("{}:{ranks}", self.nodes[0])];
+        }
+        options
+    }
+
+    fn unmapped(&self, ranks: usize) -> Options {
+        let (map_by, npernode, pernode, bynode, byslot) = Default::default();
+        Options { map_by, npernode, pernode, bynode, byslot, ..self.as_given(ranks) }
+    }
+
+    /// A batch job refuses more ranks than it has slots, and a lab chooses its own numbers.
+    fn in_batch_job(&self) -> bool {
+        ["PBS_NODEFILE", "SLURM_JOB_ID"].iter().any(|name| std::env::var_os(name).is_some())
+    }
+}

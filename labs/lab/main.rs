@@ -1,0 +1,58 @@
+//! `lab`: experiments that launch jobs, measure them, and say what the figures show.
+//!
+//! Each lab has a module. This one executable is also their mpirun and their rank programs
+//! (`lab rank NAME`), so that `cargo run --bin lab` needs nothing else built.
+
+#![forbid(unsafe_code)]
+
+mod catalog;
+mod harness;
+mod idle;
+mod jitter;
+mod polling;
+mod rank;
+
+use std::process::ExitCode;
+
+use glassmpi_launcher::table;
+
+/// The result of a lab. An error is only ever shown to the user, so any type will do.
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+/// Experiments that launch real jobs, measure them, and say what the figures show
+#[derive(clap::Parser)]
+#[command(name = "lab", version, args_override_self = true)]
+enum Command {
+    /// List the labs
+    List(catalog::ListArgs),
+    /// Run every lab with its defaults
+    All(harness::Common),
+    #[command(flatten)]
+    Lab(catalog::Lab),
+    /// The programs that the labs launch, for you to run under mpirun
+    #[command(subcommand)]
+    Rank(rank::Program),
+}
+
+fn main() -> ExitCode {
+    glassmpi_launcher::serve_if_asked();
+    let succeed = |()| ExitCode::SUCCESS;
+    let outcome = match glassmpi_launcher::parse_command_line() {
+        Command::List(args) => catalog::list(&args).map(succeed),
+        Command::All(common) => catalog::run_all(&common).map(succeed),
+        Command::Lab(lab) => catalog::run_one(&lab).map(succeed),
+        Command::Rank(program) => program.run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("lab: {}", table::printable(&error.to_string()));
+        ExitCode::FAILURE
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_command_line_is_consistent() {
+        <super::Command as clap::CommandFactory>::command().debug_assert();
+    }
+}

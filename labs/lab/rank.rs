@@ -1,0 +1,56 @@
+//! `lab rank NAME`: the programs that the labs launch. Each lives beside its lab.
+//!
+//! Invariant: what a program measured leaves it as one JSON document on one rank's stdout.
+
+use std::process::ExitCode;
+
+use glassmpi::World;
+use glassmpi_launcher::table;
+use serde::Serialize;
+
+use crate::{Result, idle, jitter, polling};
+
+#[derive(clap::Subcommand)]
+pub enum Program {
+    /// Threads post large sends and receives, and one thread polls them (2 ranks)
+    Poller(polling::program::Args),
+    /// Time a run of allreduces, with or without a noise process
+    Allreduces(jitter::program::Args),
+    /// The noise process, which is no rank: it works in bursts until its stdin closes
+    Noise,
+    /// Rank 1 waits in probe for rank 0, which sends late (2 ranks)
+    LateSender(idle::program::Args),
+}
+
+impl Program {
+    pub fn run(&self) -> Result<ExitCode> {
+        match self {
+            Self::Poller(args) => as_rank(|world| polling::program::run(world, args)),
+            Self::Allreduces(args) => as_rank(|world| jitter::program::run(world, args)),
+            Self::Noise => jitter::noise::make(),
+            Self::LateSender(args) => as_rank(|world| idle::program::run(world, args)),
+        }
+    }
+}
+
+fn as_rank(work: impl FnOnce(&World) -> Result<()>) -> Result<ExitCode> {
+    let world = glassmpi::init()?;
+    if let Err(error) = work(&world) {
+        world.abort(error.to_string(), 1);
+    }
+    world.finalize()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The other rank of a job of two.
+pub fn partner(world: &World) -> Result<usize> {
+    match world.size() {
+        2 => Ok(1 - world.rank()),
+        size => Err(format!("this program needs 2 ranks, not {size}\ntry: mpirun -np 2").into()),
+    }
+}
+
+/// Hands a measurement to the lab, or to whoever typed the mpirun line.
+pub fn report(measured: &impl Serialize) -> Result<()> {
+    Ok(table::print(&(serde_json::to_string(measured)? + "\n"))?)
+}
