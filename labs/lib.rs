@@ -1,3 +1,5 @@
 //! What the lab programs share.
 
+pub mod bucket_sort;
+pub mod mpi_bench;
 pub mod self_launch;

@@ -2,8 +2,8 @@
 
 use glassmpi::{Comm, Op};
 
-use crate::Result;
-use crate::keys::scramble;
+use super::Result;
+use super::keys::scramble;
 
 /// The number of some keys and the sum of their hashes, neither of which depends on their order.
 #[derive(Clone, Copy)]

@@ -9,8 +9,8 @@ use std::path::Path;
 
 use glassmpi::mca::text_file;
 
-use crate::Result;
-use crate::keys::MemoryLimit;
+use super::Result;
+use super::keys::MemoryLimit;
 
 /// A line's limit. It stops us from swallowing a file that is not text.
 const MAX_LINE: usize = 1024;

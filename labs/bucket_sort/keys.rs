@@ -7,7 +7,7 @@ use glassmpi::{Comm, Rank, World};
 use glassmpi_tools::timing::memory_per_rank;
 use glassmpi_tools::units;
 
-use crate::{Result, file};
+use super::{Result, file};
 
 /// The most keys on any machine. Far fewer fit in most: see [`MemoryLimit`].
 const MAX_KEYS: usize = 1_000_000_000_000;

@@ -74,7 +74,7 @@ fn insertion_sort(nearly_sorted: &[i64], sorted: &mut [i64]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::keys::Distribution;
+    use crate::bucket_sort::keys::Distribution;
 
     #[test]
     fn it_agrees_with_the_standard_sort() {

@@ -8,8 +8,8 @@ use glassmpi_launcher::table::{Cell, Format, Table};
 use glassmpi_tools::timing::Conditions;
 use glassmpi_tools::units;
 
-use crate::Result;
-use crate::sort::PHASES;
+use super::Result;
+use super::sort::PHASES;
 
 /// One sort, on all ranks together. Times are in milliseconds.
 pub struct Repetition {

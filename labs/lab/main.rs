@@ -14,14 +14,13 @@ mod rank;
 
 use std::process::ExitCode;
 
+use glassmpi_labs::self_launch::Result;
 use glassmpi_launcher::table;
-
-/// The result of a lab. An error is only ever shown to the user, so any type will do.
-type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// Experiments that launch real jobs, measure them, and say what the figures show
 #[derive(clap::Parser)]
 #[command(name = "lab", version, args_override_self = true)]
+#[allow(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Command {
     /// List the labs
     List(catalog::ListArgs),

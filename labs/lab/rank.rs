@@ -5,6 +5,7 @@
 use std::process::ExitCode;
 
 use glassmpi::World;
+use glassmpi_labs::{bucket_sort, mpi_bench};
 use glassmpi_launcher::table;
 use serde::Serialize;
 
@@ -12,6 +13,10 @@ use crate::{Result, idle, jitter, polling};
 
 #[derive(clap::Subcommand)]
 pub enum Program {
+    #[command(name = "bucket_sort")]
+    BucketSort(bucket_sort::Args),
+    #[command(name = "mpi_bench")]
+    MpiBench(mpi_bench::Args),
     /// Threads post large sends and receives, and one thread polls them (2 ranks)
     Poller(polling::program::Args),
     /// Time a run of allreduces, with or without a noise process
@@ -25,6 +30,8 @@ pub enum Program {
 impl Program {
     pub fn run(&self) -> Result<ExitCode> {
         match self {
+            Self::BucketSort(args) => Ok(bucket_sort::run(args)),
+            Self::MpiBench(args) => Ok(mpi_bench::run(args)),
             Self::Poller(args) => as_rank(|world| polling::program::run(world, args)),
             Self::Allreduces(args) => as_rank(|world| jitter::program::run(world, args)),
             Self::Noise => jitter::noise::make(),

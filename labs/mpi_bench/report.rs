@@ -4,7 +4,7 @@ use glassmpi_launcher::row;
 use glassmpi_launcher::table::{Cell, Format, Table};
 use glassmpi_tools::timing::{Conditions, Timing};
 
-use crate::benchmark::Benchmark;
+use super::benchmark::Benchmark;
 
 /// What one benchmark found.
 pub struct Results {

@@ -8,9 +8,9 @@ mod report;
 
 use std::process::ExitCode;
 
+use crate::self_launch::{self, Result};
 use glassmpi::mca::parse;
 use glassmpi::{Op, World};
-use glassmpi_labs::self_launch::{self, Result};
 use glassmpi_launcher::table::{self, Format};
 use glassmpi_tools::timing::{self, Conditions, Effort, Sizes};
 use glassmpi_tools::units;
@@ -23,7 +23,7 @@ use report::Results;
 /// Under mpirun it is one of the ranks. Alone, it starts 2 ranks itself.
 #[derive(clap::Parser)]
 #[command(name = "mpi_bench", version, args_override_self = true)]
-struct Args {
+pub struct Args {
     /// What to time: PingPong, Sendrecv, Exchange, or a collective such as Allreduce [default: all]
     #[arg(value_name = "BENCHMARK", value_delimiter = ',')]
     benchmarks: Vec<Benchmark>,
@@ -44,10 +44,9 @@ struct Args {
     launch: glassmpi_launcher::Options,
 }
 
-fn main() -> ExitCode {
-    glassmpi_launcher::serve_if_asked();
-    let args: Args = glassmpi_launcher::parse_command_line();
-    self_launch::run(&args.launch, 2, |world| run_all(world, &args))
+/// The whole program. It is library code so that `lab` can be it too.
+pub fn run(args: &Args) -> ExitCode {
+    self_launch::run(&args.launch, 2, |world| run_all(world, args))
 }
 
 fn run_all(world: &World, args: &Args) -> Result<()> {

@@ -13,9 +13,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
+use crate::self_launch::{self, Result};
 use glassmpi::World;
 use glassmpi::mca::parse;
-use glassmpi_labs::self_launch::{self, Result};
 use glassmpi_launcher::table::{self, Format};
 
 use check::Fingerprint;
@@ -28,7 +28,7 @@ use sort::Sorter;
 /// Under mpirun it is one of the ranks. Alone, it starts 4 ranks itself.
 #[derive(clap::Parser)]
 #[command(name = "bucket_sort", version, args_override_self = true)]
-struct Args {
+pub struct Args {
     /// How many keys to make up, on all ranks together: 1000000, 1_000_000 or 1e6
     #[arg(default_value = "1000000", value_parser = keys::parse_count)]
     #[arg(allow_negative_numbers = true)]
@@ -56,10 +56,9 @@ struct Args {
     launch: glassmpi_launcher::Options,
 }
 
-fn main() -> ExitCode {
-    glassmpi_launcher::serve_if_asked();
-    let args: Args = glassmpi_launcher::parse_command_line();
-    self_launch::run(&args.launch, 4, |world| sort_and_report(world, &args))
+/// The whole program. It is library code so that `lab` can be it too.
+pub fn run(args: &Args) -> ExitCode {
+    self_launch::run(&args.launch, 4, |world| sort_and_report(world, args))
 }
 
 fn sort_and_report(world: &World, args: &Args) -> Result<()> {
