@@ -290,6 +290,10 @@ impl Bml {
 impl Endpoint {
     /// Why this peer has this BTL, for the trace.
     pub fn why(&self) -> String {
-        format!("{} is the most exclusive BTL that reaches the peer", self.name)
+        let name = self.name;
+        match self.refused.iter().find(|(_, why)| why.ends_with(selection::OUTRANKED)) {
+            Some((next, _)) => format!("{next} reaches the peer too, but {name} is more exclusive"),
+            None => format!("{name} is the only BTL in use that reaches the peer"),
+        }
     }
 }

@@ -8,6 +8,9 @@ use crate::btl::{self, Btl, BtlComponent, Opened};
 use crate::rte::{Card, Job};
 use crate::{Error, Rank, Result};
 
+/// What the winner has over a BTL that reaches the peer too.
+pub const OUTRANKED: &str = "has higher exclusivity";
+
 /// A BTL, or the reason why this rank does without it.
 pub struct Candidate {
     pub name: &'static str,
@@ -61,9 +64,7 @@ pub fn choose(job: &Job, candidates: &mut [Candidate], peer: Rank, card: &Card) 
         };
         match (verdict, winner) {
             (Ok(()), None) => winner = Some((index, name)),
-            (Ok(()), Some((_, best))) => {
-                refused.push((*name, format!("{best} has higher exclusivity")))
-            }
+            (Ok(()), Some((_, best))) => refused.push((*name, format!("{best} {OUTRANKED}"))),
             (Err(why), _) => refused.push((*name, why)),
         }
     }

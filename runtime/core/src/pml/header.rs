@@ -143,16 +143,16 @@ impl Header {
         Some((header, cause, rest))
     }
 
-    /// The header's name in traces and errors.
-    pub fn name(self) -> &'static str {
+    /// The header's name and what it is for, as a trace gives them.
+    pub fn purpose(self) -> &'static str {
         match self {
-            Self::Match(_) => "MATCH",
-            Self::Rendezvous { .. } => "RNDV",
-            Self::Ack { .. } => "ACK",
-            Self::Fragment { .. } => "FRAG",
-            Self::Put { .. } => "PUT",
-            Self::Fin { .. } => "FIN",
-            Self::Credit { .. } => "CREDIT",
+            Self::Match(_) => "MATCH carries a whole message",
+            Self::Rendezvous { .. } => "RNDV announces the message, and keeps its data back",
+            Self::Ack { .. } => "ACK asks for the data in fragments",
+            Self::Fragment { .. } => "FRAG carries a part of the data",
+            Self::Put { .. } => "PUT tells the sender where to write",
+            Self::Fin { .. } => "FIN tells the other end that the data has moved",
+            Self::Credit { .. } => "CREDIT allows more eager messages",
         }
     }
 }

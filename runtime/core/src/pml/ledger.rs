@@ -60,6 +60,11 @@ struct Arrival {
 }
 
 impl Message {
+    /// The sender's rank in the whole job.
+    pub fn sender(&self) -> Rank {
+        self.arrival.peer
+    }
+
     /// Who sent it, with which tag, and how long it is.
     pub fn status(&self) -> Status {
         Status::of(self.arrival.envelope, self.arrival.len)

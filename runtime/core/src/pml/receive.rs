@@ -44,7 +44,7 @@ impl Pml {
         receive: Incoming,
         message: Message,
     ) -> Result<RequestId> {
-        let id = self.new_receive(receive, None);
+        let id = self.new_receive(receive, Some(message.sender()));
         self.ledger.deliver_kept(id, message);
         self.handle_events()?;
         Ok(id)

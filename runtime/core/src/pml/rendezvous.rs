@@ -44,6 +44,7 @@ impl Pml {
             },
             (Some(State::Transferring { other }), Event::Transferred(_)) => {
                 let cause = self.ledger.requests[id].cause;
+                let cause = site!(self.ledger.tracer, cause, Pml, "transferred", by_progress());
                 self.send_header(peer, Header::Fin { request: other }, cause)?;
                 self.finish(id, peer, Cause::NONE)
             }
@@ -225,7 +226,7 @@ impl Pml {
     /// Sends a frame that is all header.
     pub(super) fn send_header(&mut self, peer: Rank, header: Header, cause: Cause) -> Result<()> {
         let cause =
-            site!(self.ledger.tracer, cause, Pml, "send_header", peer(peer), why(header.name()));
+            site!(self.ledger.tracer, cause, Pml, "send_header", peer(peer), why(header.purpose()));
         let encoded = header.encode(cause.id);
         let frame = Frame { header: encoded.bytes(), payload: &[], may_wait: false, cause };
         self.bml.send(peer, frame, || None).map(drop)

@@ -215,7 +215,7 @@ impl Connector {
                 Btl,
                 "tcp_connected",
                 peer(rank),
-                why(&link),
+                why(format_args!("over {link}")),
                 by_progress()
             );
         }

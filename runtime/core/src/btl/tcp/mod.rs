@@ -161,7 +161,7 @@ impl Btl for Tcp {
                 Btl,
                 "tcp_send",
                 peer(peer),
-                bytes(frame.payload.len()),
+                bytes(frame.size()),
                 why(how)
             );
         }
