@@ -3,6 +3,7 @@
 //! [`CallTree`] finds a call and its [`Step`]s, and [`render`] draws them. Open MPI has no
 //! counterpart: there, one follows the same path with grep.
 
+mod fold;
 mod render;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -37,7 +38,7 @@ pub(crate) struct Args {
     /// List the calls to choose from
     #[arg(long, conflicts_with_all = ["nth", "all", "source"])]
     list: bool,
-    /// Show every step, and fold no run of like steps
+    /// Show every step: the repeated ones, and how each header travelled
     #[arg(long)]
     all: bool,
     /// Show the line of source at each step. Run this from the repository's root
@@ -84,8 +85,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if source_missing {
         notice("some source files were not found; run this from the repository's root");
     }
-    if path.iter().any(|step| !step.folded.is_empty()) {
-        notice("like steps are folded; --all shows each of them");
+    let steps = tree.path(call, Detail::All).len();
+    if path.len() < steps {
+        notice(format!(
+            "these are {} of the call's {steps} steps; --all shows the rest",
+            path.len()
+        ));
     }
     Ok(())
 }

@@ -4,12 +4,16 @@ use glassmpi::trace::Layer;
 use glassmpi_launcher::row;
 use glassmpi_launcher::source_lines::Place;
 use glassmpi_launcher::table::{self, Table};
+use glassmpi_launcher::trace_file::Record;
 
 use super::Step;
 use crate::units;
 
 /// Deeper steps are drawn at this depth, or a long pipeline would walk off the screen.
 const DEEPEST_INDENT: usize = 40;
+
+/// Places line up in a column, but no further right than this.
+const WIDEST_ALIGNED: usize = 76;
 
 /// The name of a layer, which is also the name of its folder.
 pub fn layer_name(layer: Layer) -> String {
@@ -25,12 +29,27 @@ pub fn source_line(step: &Step<'_>) -> Option<String> {
 }
 
 /// The indented tree. Below each step stand its reason and the lines that `notes` gives for it.
-pub fn render(path: &[Step<'_>], mut notes: impl FnMut(&Step<'_>) -> Vec<String>) -> String {
-    let mut text = String::new();
-    let mut line = |layer: &str, indent: &str, content: &str| {
-        text +=
-            table::printable(&format!("{layer:<6}{indent}{content}").replace('\n', " ")).trim_end();
-        text.push('\n');
+pub fn render(path: &[Step<'_>], notes: impl FnMut(&Step<'_>) -> Vec<String>) -> String {
+    let lines = lines(path, notes);
+    let steps = lines.iter().filter(|(_, place)| place.is_some());
+    let widths = steps.map(|(text, _)| text.chars().count());
+    let width = widths.max().unwrap_or(0).min(WIDEST_ALIGNED);
+    let line = |(text, place): (String, Option<&Place>)| {
+        let line = place.map_or(text.clone(), |place| format!("{text:<width$}  {place}"));
+        table::printable(line.replace('\n', " ").trim_end()) + "\n"
+    };
+    lines.into_iter().map(line).collect()
+}
+
+/// Each line of the tree, and the place to put beside it if it is a step's.
+fn lines<'a>(
+    path: &[Step<'a>],
+    mut notes: impl FnMut(&Step<'_>) -> Vec<String>,
+) -> Vec<(String, Option<&'a Place>)> {
+    let mut lines = Vec::new();
+    let mut line = |step: Option<&'a Record>, indent: &str, content: &str| {
+        let layer = step.map_or(String::new(), |step| layer_name(step.layer));
+        lines.push((format!("{layer:<6}{indent}{content}"), step.map(|step| &step.place)));
     };
     let followed = has_later_sibling(path);
     // For each ancestor of the next step: the ancestor, and the indent of what lies below it.
@@ -39,7 +58,7 @@ pub fn render(path: &[Step<'_>], mut notes: impl FnMut(&Step<'_>) -> Vec<String>
         let depth = step.map_or(0, |step| step.depth);
         while let Some((ended, _)) = open.pop_if(|(ancestor, _)| ancestor.depth >= depth) {
             if let (Some(summary), Some((_, indent))) = (fold_summary(ended), open.last()) {
-                line("", indent, &summary);
+                line(None, indent, &summary);
             }
         }
         let Some(step) = step else { break };
@@ -49,17 +68,17 @@ pub fn render(path: &[Step<'_>], mut notes: impl FnMut(&Step<'_>) -> Vec<String>
             _ if followed[at] || !step.folded.is_empty() => ("├ ", "│ "),
             _ => ("└ ", "  "),
         };
-        line(&layer_name(step.record.layer), indent, &format!("{branch}{}", describe(step)));
+        line(Some(step.record), indent, &format!("{branch}{}", describe(step)));
 
         let below = format!("{indent}{}", if step.depth < DEEPEST_INDENT { trunk } else { "" });
         let has_children = path.get(at + 1).is_some_and(|next| next.depth > step.depth);
         let why = step.record.why.iter().map(|why| format!("why: {why}"));
         for note in why.chain(notes(step)) {
-            line("", &below, &format!("{} {note}", if has_children { '│' } else { ' ' }));
+            line(None, &below, &format!("{} {note}", if has_children { '│' } else { ' ' }));
         }
         open.push((step, below));
     }
-    text
+    lines
 }
 
 fn has_later_sibling(path: &[Step<'_>]) -> Vec<bool> {
@@ -79,30 +98,30 @@ fn describe(step: &Step<'_>) -> String {
     let marks = [
         step.on_peer.then(|| format!("on rank {}", record.rank())),
         record.by_progress.then(|| "by progress".into()),
-        step.joined.then(|| "the message arrives".into()),
+        step.repeats.then(|| "then as above".into()),
     ];
     let list = |open, items: &[Option<String>], close| {
         let items: Vec<&str> = items.iter().flatten().map(String::as_str).collect();
         if items.is_empty() { String::new() } else { format!("{open}{}{close}", items.join(", ")) }
     };
-    let (details, marks) = (list(" (", &[peer, bytes], ")"), list("  [", &marks, "]"));
-    format!("{}{details}  {}{marks}", record.name, record.place)
+    let (details, marks) = (list(" (", &[peer, bytes], ")"), list(" [", &marks, "]"));
+    format!("{}{details}{marks}", record.name)
 }
 
 fn fold_summary(step: &Step<'_>) -> Option<String> {
     let name = &step.folded.first()?.name;
+    let what = if step.folded.iter().all(|other| other.name == *name) { name } else { "steps" };
     let sizes = step.folded.iter().filter_map(|record| record.bytes);
     let bytes = sizes.reduce(usize::saturating_add).map(|bytes| units::bytes(bytes as u64));
     let bytes = bytes.map_or(String::new(), |bytes| format!(", {bytes} in all"));
-    Some(format!("┊ … and {} more {name} like it{bytes}", step.folded.len()))
+    Some(format!("┊ … and {} more {what} as above{bytes}", step.folded.len()))
 }
 
 /// A row for each step.
 pub fn to_table(path: &[Step<'_>]) -> Table {
-    let keys =
-        "depth rank layer name place peer bytes start_ns on_peer by_progress joined folded why";
+    let keys = "depth rank layer name place peer bytes start_ns on_peer by_progress joined repeats folded why";
     let mut table = Table::new(keys.split(' ').map(|key| (key, key)));
-    for Step { record, depth, on_peer, joined, folded } in path {
+    for Step { record, depth, on_peer, joined, repeats, folded } in path {
         table.push(row![
             *depth,
             record.rank(),
@@ -115,6 +134,7 @@ pub fn to_table(path: &[Step<'_>]) -> Table {
             *on_peer,
             record.by_progress,
             *joined,
+            *repeats,
             folded.len(),
             record.why.as_ref(),
         ]);

@@ -53,9 +53,14 @@ impl Recording {
     }
 }
 
+/// The lines of a path, without their places.
 fn drawn(trace: &Trace, call: Cause, detail: Detail) -> Vec<String> {
     let path = CallTree::new(trace).path(trace.get(call).unwrap(), detail);
-    render(&path, |_| Vec::new()).lines().map(String::from).collect()
+    let without_place = |line: &str| match line.strip_suffix(".rs:1") {
+        Some(line) => line.rsplit_once(' ').unwrap().0.trim_end().into(),
+        None => line.into(),
+    };
+    render(&path, |_| Vec::new()).lines().map(without_place).collect()
 }
 
 #[test]
@@ -63,36 +68,62 @@ fn a_message_shows_under_its_send_and_under_its_receive() {
     let mut recording = Recording::default();
     let [send, recv] = recording.message();
     let trace = recording.finish();
-    let sent = [
-        "user  MPI_Send  user.rs:1",
-        "btl   └ write  btl.rs:1",
-        "        │ why: it fits",
-        "pml     └ match (peer 0, 1 KiB)  pml.rs:1  [on rank 1, by progress]",
-    ];
-    assert_eq!(drawn(&trace, send, Detail::Folded), sent);
-    let met = "pml     └ match (peer 0, 1 KiB)  pml.rs:1  [by progress, the message arrives]";
+    let sent = "\
+user  MPI_Send                                            user.rs:1
+btl   └ write                                             btl.rs:1
+        │ why: it fits
+pml     └ match (peer 0, 1 KiB) [on rank 1, by progress]  pml.rs:1
+";
+    let path = CallTree::new(&trace).path(trace.get(send).unwrap(), Detail::Folded);
+    assert_eq!(render(&path, |_| Vec::new()), sent);
+    let met = "pml     └ match (peer 0, 1 KiB) [by progress]";
     assert_eq!(drawn(&trace, recv, Detail::Folded)[2], met);
 }
 
 #[test]
-fn a_run_folds_but_a_step_that_goes_another_way_is_shown() {
+fn a_round_is_shown_in_full_only_if_it_goes_a_new_way() {
     let mut recording = Recording::default();
     let call = recording.add(0, None, Layer::User, "allgather");
-    for btl in ["sm", "sm", "sm", "tcp"] {
-        let round = recording.add(0, Some(call), Layer::Coll, "sendrecv");
-        recording.add(0, Some(round), Layer::Btl, btl);
+    for (round, btl) in ["sm", "sm", "tcp"].into_iter().chain(["sm"; 8]).enumerate() {
+        let mut cause = recording.add(0, Some(call), Layer::Coll, "sendrecv");
+        recording.last(0).bytes = Some(1);
+        if round == 1 {
+            cause = recording.add(0, Some(cause), Layer::Bml, "queue");
+        }
+        for _fragment in 0..3 {
+            recording.add(0, Some(cause), Layer::Btl, btl);
+        }
     }
     let trace = recording.finish();
+    let again = "coll  ├ sendrecv (1 B) [then as above]";
     let folded = [
-        "user  allgather  user.rs:1",
-        "coll  ├ sendrecv  coll.rs:1",
-        "btl   │ └ sm  btl.rs:1",
-        "      ┊ … and 2 more sendrecv like it",
-        "coll  └ sendrecv  coll.rs:1",
-        "btl     └ tcp  btl.rs:1",
+        "user  allgather",
+        "coll  ├ sendrecv (1 B)",
+        "btl   │ ├ sm",
+        "      │ ┊ … and 2 more sm as above",
+        again,
+        "coll  ├ sendrecv (1 B)",
+        "btl   │ ├ tcp",
+        "      │ ┊ … and 2 more tcp as above",
     ];
-    assert_eq!(drawn(&trace, call, Detail::Folded), folded);
-    assert_eq!(drawn(&trace, call, Detail::All).len(), 9);
+    let rest = [again; 5].into_iter().chain(["      ┊ … and 3 more sendrecv as above, 3 B in all"]);
+    assert_eq!(drawn(&trace, call, Detail::Folded), Vec::from_iter(folded.into_iter().chain(rest)));
+    assert_eq!(drawn(&trace, call, Detail::All).len(), trace.records().len());
+}
+
+#[test]
+fn a_headers_journey_is_shown_only_if_it_is_the_first_to_be_held_up() {
+    let mut recording = Recording::default();
+    let call = recording.add(0, None, Layer::User, "send");
+    for (header, fate) in [("RNDV", "write"), ("PUT", "connect"), ("FIN", "queue")] {
+        let sent = recording.add(0, Some(call), Layer::Pml, "send_header");
+        recording.last(0).why = Some(header.into());
+        let offered = recording.add(0, Some(sent), Layer::Bml, "send");
+        recording.add(0, Some(offered), Layer::Btl, fate);
+    }
+    let lines = drawn(&recording.finish(), call, Detail::Folded);
+    let in_btl: Vec<_> = lines.iter().filter(|line| line.starts_with("btl")).collect();
+    assert_eq!(in_btl, ["btl   │   └ connect"]);
 }
 
 #[test]
@@ -114,7 +145,9 @@ fn a_very_long_chain_neither_overflows_the_stack_nor_the_screen() {
     let mut recording = Recording::default();
     let call = recording.add(0, None, Layer::User, "send");
     (0..20_000).fold(call, |last, _| recording.add(0, Some(last), Layer::Pml, "fragment"));
-    let lines = drawn(&recording.finish(), call, Detail::Folded);
+    let trace = recording.finish();
+    assert_eq!(drawn(&trace, call, Detail::Folded).len(), 3);
+    let lines = drawn(&trace, call, Detail::All);
     assert_eq!(lines.len(), 20_001);
     assert!(lines.iter().all(|line| line.len() < 120));
 }

@@ -1,20 +1,16 @@
 //! The causal tree of one call: everything that it led to, on any rank, at any later time.
 //!
-//! Invariant: folding hides only repetition. A sibling is folded away only if every site below it
-//! has been shown below an earlier sibling from the same site.
+//! Invariant: a record's effects are listed once, so a path ends even if a damaged file has a loop.
 
 use std::collections::{HashMap, HashSet};
 
 use glassmpi::Rank;
 use glassmpi::mca::parse;
-use glassmpi::trace::{Cause, Layer};
-use glassmpi_launcher::source_lines::Place;
+use glassmpi::trace::Cause;
 use glassmpi_launcher::trace_file::{Record, Trace};
 
+use super::fold;
 use crate::{Result, units};
-
-/// Fewer siblings from one site than this are not worth folding.
-const SHORTEST_FOLDED_RUN: usize = 3;
 
 /// One line of a path.
 #[derive(Clone, Debug)]
@@ -27,14 +23,16 @@ pub struct Step<'a> {
     pub on_peer: bool,
     /// Whether it is a message meeting the receive above it, which did not cause it.
     pub joined: bool,
-    /// Later siblings from the same site that were folded into this one.
+    /// Whether its effects are left out, because steps like them have been shown.
+    pub repeats: bool,
+    /// Later siblings that were folded into this one, for the same reason.
     pub folded: Vec<&'a Record>,
 }
 
-/// Whether to fold runs of like siblings.
+/// How much of a path to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// Show the first of a run, and count the rest.
+    /// Show each kind of step once, and leave out how headers travel.
     Folded,
     /// Show every record.
     All,
@@ -45,12 +43,6 @@ pub struct CallTree<'a> {
     trace: &'a Trace,
     children: HashMap<Cause, Vec<&'a Record>>,
     matches: HashMap<Cause, &'a Record>,
-}
-
-type Site<'a> = (Layer, &'a str, &'a Place);
-
-fn site(record: &Record) -> Site<'_> {
-    (record.layer, &record.name, &record.place)
 }
 
 /// `allgather`, `all_gather` and `MPI_Allgather` are one call.
@@ -110,71 +102,31 @@ impl<'a> CallTree<'a> {
         Ok(calls)
     }
 
-    // ANCHOR: path
-    /// The call and all that followed from it, each step before its own effects.
+    /// The call and what followed from it, each step before its own effects.
     pub fn path(&self, call: &'a Record, detail: Detail) -> Vec<Step<'a>> {
-        let step = |record: &'a Record, depth, joined, folded| Step {
-            record,
-            depth,
-            on_peer: record.rank() != call.rank(),
-            joined,
-            folded,
+        let whole = self.whole_path(call);
+        if detail == Detail::Folded { fold::fold(&whole) } else { whole }
+    }
+
+    // ANCHOR: path
+    fn whole_path(&self, call: &'a Record) -> Vec<Step<'a>> {
+        let step = |record: &'a Record, depth, joined| {
+            let on_peer = record.rank() != call.rank();
+            Step { record, depth, on_peer, joined, repeats: false, folded: Vec::new() }
         };
         let (mut path, mut expanded) = (Vec::new(), HashSet::new());
-        let mut to_visit = vec![step(call, 0, false, Vec::new())];
+        let mut to_visit = vec![step(call, 0, false)];
         while let Some(next) = to_visit.pop() {
             // A message to oneself is reached twice: from its send and from its receive.
             if expanded.insert(next.record.id) {
                 let (id, depth) = (next.record.id, next.depth + 1);
-                let met = self.matches.get(&id).map(|&met| step(met, depth, true, Vec::new()));
-                let caused = self.fold(self.children(id), detail).into_iter().rev();
-                to_visit.extend(met);
-                to_visit.extend(caused.map(|(child, folded)| step(child, depth, false, folded)));
+                let children = self.children.get(&id).into_iter().flatten();
+                to_visit.extend(self.matches.get(&id).map(|&met| step(met, depth, true)));
+                to_visit.extend(children.rev().map(|&child| step(child, depth, false)));
             }
             path.push(next);
         }
         path
     }
     // ANCHOR_END: path
-
-    fn children(&self, parent: Cause) -> &[&'a Record] {
-        self.children.get(&parent).map_or(&[], Vec::as_slice)
-    }
-
-    /// The siblings to show, each with those that it stands for.
-    fn fold(&self, siblings: &[&'a Record], detail: Detail) -> Vec<(&'a Record, Vec<&'a Record>)> {
-        let mut run_lengths: HashMap<Site<'a>, usize> = HashMap::new();
-        for sibling in siblings {
-            *run_lengths.entry(site(sibling)).or_default() += 1;
-        }
-        let mut shown: Vec<(&Record, Vec<&Record>)> = Vec::new();
-        // For each run: which of `shown` is its latest, and the sites seen below it so far.
-        let mut runs: HashMap<Site<'a>, (usize, HashSet<Site<'a>>)> = HashMap::new();
-        for &sibling in siblings {
-            if detail == Detail::Folded && run_lengths[&site(sibling)] >= SHORTEST_FOLDED_RUN {
-                let (latest, seen) = runs.entry(site(sibling)).or_default();
-                let before = seen.len();
-                seen.extend(self.sites_from(sibling));
-                if seen.len() == before {
-                    shown[*latest].1.push(sibling);
-                    continue;
-                }
-                *latest = shown.len();
-            }
-            shown.push((sibling, Vec::new()));
-        }
-        shown
-    }
-
-    /// The sites of `record` and of everything that it caused.
-    fn sites_from(&self, record: &'a Record) -> impl Iterator<Item = Site<'a>> {
-        let mut to_visit = vec![record];
-        let sites = std::iter::from_fn(move || {
-            let next = to_visit.pop()?;
-            to_visit.extend(self.children(next.id));
-            Some(site(next))
-        });
-        // The limit ends a loop of parents, which only a damaged file has.
-        sites.take(self.trace.records().len())
-    }
 }
