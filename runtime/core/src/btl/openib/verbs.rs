@@ -189,7 +189,7 @@ pub enum Opcode {
 impl Opcode {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Send { .. } => "send",
+            Self::Send { .. } => "two-sided send",
             Self::RdmaWrite(_) => "RDMA write",
             Self::RdmaRead(_) => "RDMA read",
         }
