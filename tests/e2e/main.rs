@@ -2,5 +2,7 @@
 
 mod glass_info;
 mod glass_job;
+mod glass_trace;
 mod launcher;
 mod support;
+mod templates;
