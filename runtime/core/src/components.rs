@@ -8,6 +8,7 @@ use crate::{Result, api, btl, coll, pml, progress, trace};
 pub fn components() -> Vec<&'static Component> {
     let mut all = vec![
         &api::raw::COMPONENT,
+        &crate::check::COMPONENT,
         &trace::COMPONENT,
         &coll::COMPONENT,
         &coll::tuned::COMPONENT,

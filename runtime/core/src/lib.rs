@@ -16,11 +16,13 @@
 //! modules are for tools and plug-ins.
 //!
 //! In the source, calls go down through `api`, `coll`, `progress`, `pml`, `bml` and `btl`, and no
-//! layer imports one above it. All of them use `mca`, `rte` and `trace`.
+//! layer imports one above it. All of them use `mca`, `rte` and `trace`, and `check` watches them
+//! from the side.
 
 pub mod api;
 mod bml;
 pub mod btl;
+pub mod check;
 pub mod coll;
 mod components;
 mod error;

@@ -18,6 +18,7 @@
 //! mpirun's event loop; `node` runs one machine's ranks; `remote` puts a node on another host.
 
 mod command_line;
+mod deadlock;
 mod hosts;
 mod job;
 mod map;

@@ -110,6 +110,10 @@ impl Bml {
         &mut self.endpoints[peer]
     }
 
+    pub fn peek(&self, peer: Rank) -> &Endpoint {
+        &self.endpoints[peer]
+    }
+
     // ANCHOR: send
     /// Sends a frame, or else copies it to the backlog and answers `Full`. When such a frame leaves
     /// at last, its `token` goes to [`Sink::transferred`].

@@ -115,6 +115,11 @@ impl Module {
     }
     // ANCHOR_END: run
 
+    /// How many collectives this rank has entered.
+    pub fn calls(&self) -> u32 {
+        self.calls.load(Relaxed)
+    }
+
     #[inline]
     fn next_tag(&self) -> i32 {
         (self.calls.fetch_add(1, Relaxed) & i32::MAX as u32) as i32

@@ -12,7 +12,7 @@ use super::credits::Credits;
 use super::header::Header;
 use super::matching::Matching;
 use super::request::{Requests, State};
-use super::{Envelope, Goal, RequestId, Status};
+use super::{Envelope, Goal, RequestId, Status, Unmatched};
 use crate::btl::{Registered, Sink};
 use crate::rte::Job;
 use crate::trace::{Cause, Tracer};
@@ -27,6 +27,8 @@ pub struct Ledger {
     pub goal: Goal,
     pub satisfied: bool,
     pub tracer: Tracer,
+    /// How many messages have come from each peer. It tells the checker when none is on its way.
+    pub arrived: Vec<u64>,
 }
 
 /// Something that calls for a frame or a transfer in return.
@@ -68,6 +70,11 @@ impl Message {
     /// Who sent it, with which tag, and how long it is.
     pub fn status(&self) -> Status {
         Status::of(self.arrival.envelope, self.arrival.len)
+    }
+
+    pub(super) fn unmatched(&self) -> Unmatched {
+        let Arrival { peer, envelope, len, announced, .. } = self.arrival;
+        Unmatched { peer, envelope, len, sender: announced.map(|(sender, _)| sender) }
     }
 }
 
@@ -130,12 +137,14 @@ impl Ledger {
             goal: Goal::Everything,
             satisfied: false,
             tracer: job.tracer.clone(),
+            arrived: vec![0; job.size],
         }
     }
 
     // ANCHOR: arrive
     #[inline(always)]
     fn arrive(&mut self, mut arrival: Arrival, data: &[u8]) {
+        self.arrived[arrival.peer] += 1;
         match self.matching.take_receive(arrival.envelope) {
             Some(id) => self.deliver(id, arrival, data),
             None => {

@@ -105,6 +105,11 @@ impl<R: PartialEq, M> Matching<R, M> {
         self.unexpected.push(envelope, message);
     }
 
+    /// The unexpected messages, oldest first.
+    pub fn messages(&self) -> impl Iterator<Item = &M> {
+        self.unexpected.iter().map(|(_, message)| message)
+    }
+
     /// Withdraws a posted receive.
     pub fn cancel(&mut self, pattern: Pattern, receive: R) {
         if self.posted.remove(pattern, |(_, posted)| *posted == receive).is_some() {

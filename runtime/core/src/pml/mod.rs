@@ -6,6 +6,7 @@
 
 mod credits;
 mod header;
+mod inspection;
 mod ledger;
 mod matching;
 mod members;
@@ -17,12 +18,13 @@ mod send;
 
 pub use header::Envelope;
 use header::Header;
+pub use inspection::{Stage, Unmatched};
 use ledger::Ledger;
 pub use ledger::Message;
 pub use matching::Pattern;
 pub use members::{Destination, Lane, Member, Members, Wanted};
 pub use receive::Incoming;
-pub use request::{Manner, RequestId, Requests, Status};
+pub use request::{Manner, RequestId, Requests, Role, Status};
 use request::{Request, State};
 pub use send::{Outgoing, SendMode};
 
@@ -114,7 +116,8 @@ impl Pml {
     /// A request that stands for the work of a layer above, until that calls `end_task`.
     pub fn begin_task(&mut self) -> RequestId {
         self.activity += 1;
-        let task = Request::new(State::Task, Region::default(), Manner::NonBlocking, Cause::NONE);
+        let (nothing, manner) = (Region::default(), Manner::NonBlocking);
+        let task = Request::new(Role::Task, State::Task, nothing, manner, Cause::NONE);
         self.ledger.requests.insert(task)
     }
 

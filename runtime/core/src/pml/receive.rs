@@ -2,7 +2,7 @@
 //!
 //! Open MPI: `pml_ob1_irecv.c` and `pml_ob1_iprobe.c`.
 
-use super::request::{Request, State};
+use super::request::{Request, Role, State};
 use super::{Manner, Message, Pattern, Pml, RequestId, Status, Wanted};
 use crate::btl::Region;
 use crate::trace::Cause;
@@ -55,7 +55,7 @@ impl Pml {
         let (Incoming { buffer, manner, cause }, tracer) = (receive, &self.ledger.tracer);
         let cause = site!(tracer, cause, Pml, "receive", peer(peer), bytes(buffer.len));
         self.activity += 1;
-        let mut request = Request::new(State::Posted, buffer, manner, cause);
+        let mut request = Request::new(Role::Receive, State::Posted, buffer, manner, cause);
         request.peer = peer;
         self.ledger.requests.insert(request)
     }

@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 
 use slab::Slab;
 
-use super::Envelope;
+use super::{Envelope, SendMode};
 use crate::btl::{Region, Registered};
 use crate::trace::Cause;
 use crate::{Error, Rank, Result};
@@ -64,6 +64,14 @@ pub enum Manner {
     NonBlocking,
 }
 
+/// What a request was started as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Send(SendMode),
+    Receive,
+    Task,
+}
+
 // ANCHOR: state
 /// Where a request stands. `other` is the request at the other end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,17 +123,30 @@ pub struct Request {
     pub registered: Option<Registered>,
     pub cause: Cause,
     pub manner: Manner,
+    pub role: Role,
     pub cancelled: bool,
     /// Nobody will ask for the outcome.
-    detached: bool,
+    pub detached: bool,
 }
 
 impl Request {
     #[inline]
-    pub fn new(state: State, buffer: Region, manner: Manner, cause: Cause) -> Self {
+    pub fn new(role: Role, state: State, buffer: Region, manner: Manner, cause: Cause) -> Self {
         let (peer, envelope, registered) = (None, Envelope::default(), None);
         let (len, cancelled, detached) = (0, false, false);
-        Self { state, buffer, peer, envelope, len, registered, cause, manner, cancelled, detached }
+        Self {
+            state,
+            buffer,
+            peer,
+            envelope,
+            len,
+            registered,
+            cause,
+            manner,
+            role,
+            cancelled,
+            detached,
+        }
     }
 }
 
@@ -151,6 +172,10 @@ impl Requests {
     pub(super) fn insert(&mut self, request: Request) -> RequestId {
         self.unattended += usize::from(request.manner == Manner::NonBlocking);
         RequestId(self.table.insert(request) as u32)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (RequestId, &Request)> {
+        self.table.iter().map(|(index, request)| (RequestId(index as u32), request))
     }
 
     /// The request that a peer's header names, if it exists and has to do with that peer.

@@ -5,7 +5,7 @@
 use std::fmt;
 
 use super::header::Header;
-use super::request::{Request, State};
+use super::request::{Request, Role, State};
 use super::{Destination, Manner, Pml, RequestId};
 use crate::btl::{Access, Frame, Offer, Region};
 use crate::trace::Cause;
@@ -116,7 +116,7 @@ impl Pml {
 
 impl Outgoing {
     fn request(&self, state: State, cause: Cause) -> Request {
-        let mut request = Request::new(state, self.data, self.manner, cause);
+        let mut request = Request::new(Role::Send(self.mode), state, self.data, self.manner, cause);
         (request.peer, request.envelope) = (Some(self.to.peer), self.to.envelope);
         request.len = self.data.len;
         request

@@ -8,6 +8,7 @@
 //! Open MPI: `opal_progress`, and `wait_sync.c` for threads.
 
 mod policy;
+mod roll_call;
 mod tasks;
 mod thread;
 mod wait;
@@ -19,6 +20,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 pub use policy::{COMPONENT, describe_cpus, is_crowded};
 use policy::{Idle, Pause, Policy};
+use roll_call::Roll;
+pub use roll_call::{Awaits, Inside, Waiter};
 use rustix::event::EventfdFlags;
 use tasks::Tasks;
 use thread::ProgressThread;
@@ -55,6 +58,8 @@ struct State {
     /// The PML's activity when the waiting threads were last told.
     announced: u64,
     finalized: bool,
+    /// The threads that have been blocked for long, for the checker.
+    roll: Roll,
 }
 
 /// What the poller is doing while it has let go of the lock.
@@ -91,6 +96,7 @@ impl Engine {
             followers: 0,
             announced: 0,
             finalized: false,
+            roll: Roll::default(),
         };
         let engine = Arc::new(Self {
             state: Mutex::new(state),

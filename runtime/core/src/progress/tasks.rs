@@ -29,6 +29,14 @@ impl Tasks {
     pub fn are_due(&self, pml: &Pml) -> bool {
         !self.waiting.is_empty() && !self.running && self.ran_at != pml.activity()
     }
+
+    pub fn exist(&self) -> bool {
+        self.running || !self.waiting.is_empty()
+    }
+
+    pub fn are_busy(&self, pml: &Pml) -> bool {
+        self.running || self.are_due(pml)
+    }
 }
 
 impl Engine {

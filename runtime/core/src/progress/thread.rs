@@ -78,6 +78,10 @@ impl Drop for ProgressThread {
     }
 }
 
+pub fn is_this_one() -> bool {
+    IS_PROGRESS_THREAD.get()
+}
+
 pub fn spawn(engine: &Arc<Engine>) -> std::io::Result<()> {
     let weak = Arc::downgrade(engine);
     let handle = thread::Builder::new().name("glass-progress".into()).spawn(move || run(&weak))?;

@@ -34,6 +34,9 @@ pub trait News {
 
     /// Has the other rank send a frame after all when it makes the news, to wake this one.
     fn ask_for_word(&self);
+
+    /// Who is to make the news, and in which collective, for the checker.
+    fn source(&self) -> Wanted;
 }
 
 impl Awaited<'_> {
@@ -107,11 +110,12 @@ impl Engine {
         if state.pml.holds_back() && !state.finalized {
             (state, _) = self.pass(state, Goal::Everything);
         }
-        let mut idle = Idle::new(patience);
+        let (mut idle, mut attendance) = (Idle::new(patience), state.roll.enter());
         while let Some(goal) = awaited.goal(&mut state.pml) {
             if state.finalized {
                 self.job.abort(format!("{}: {}", call.name, after_finalize()), 1);
             }
+            state.roll.attend(&mut attendance, call, &awaited);
             if state.poller != Poller::Absent {
                 state = if awaited.may_sleep() { self.follow(state) } else { state };
                 continue;
@@ -132,6 +136,7 @@ impl Engine {
                 _ => self.step_aside(state, Poller::Awake, std::thread::yield_now),
             };
         }
+        state.roll.leave(attendance);
         state
     }
     // ANCHOR_END: wait

@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::finding::Finding;
+use super::statement::{Statement, Traffic};
 use crate::Rank;
 use crate::mca::{Param, parse};
 use crate::trace::RankTrace;
@@ -27,6 +29,14 @@ pub enum Report {
     Notice(String),
     /// This rank is ending the job, and exits next.
     Failed(Failure),
+    /// What this rank is waiting for.
+    Statement(Box<Statement>),
+    /// A bug in the program that the job can live with.
+    Warning(Finding),
+    /// A bug in the program for which this rank is ending the job.
+    Bug(Finding),
+    /// How many messages this rank has sent and seen arrive in its whole life.
+    Totals(Vec<Traffic>),
     /// This rank has finished with MPI.
     Finalized(Box<Summary>),
 }
@@ -37,7 +47,9 @@ impl Report {
         match self {
             Self::Notice(text) => eprintln!("glassmpi: {text}"),
             Self::Failed(failure) => eprintln!("glassmpi: rank {rank}: {}", failure.message),
-            Self::Finalized(_) => {}
+            Self::Warning(it) => eprintln!("glassmpi: warning: {}", it.render(ToString::to_string)),
+            Self::Bug(it) => eprintln!("glassmpi: {}", it.render(ToString::to_string)),
+            Self::Statement(_) | Self::Totals(_) | Self::Finalized(_) => {}
         }
     }
 }

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, PoisonError};
 
 use super::control::{self, Failure, Report};
+use super::finding::Finding;
 use super::pmi::{self, Pmi};
 use super::{Card, VIRTUAL_NODE_VARIABLE, lifeline};
 use crate::mca::Params;
@@ -120,6 +121,32 @@ impl Job {
         socket.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line).is_ok()
     }
 
+    /// The control socket, for the one thread that reads mpirun's questions from it.
+    pub(crate) fn questions(&self) -> Option<std::io::Result<UnixStream>> {
+        Some(self.control.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner).try_clone())
+    }
+
+    /// Tells the user of a bug in the program, and goes on.
+    pub fn warn(&self, finding: Finding) {
+        let warning = Report::Warning(finding);
+        if !self.report(&warning) {
+            warning.print(self.rank);
+        }
+    }
+
+    /// Ends the whole job because of bugs in the program.
+    pub fn convict(&self, findings: impl IntoIterator<Item = Finding>) -> ! {
+        flush_output();
+        let mut failure = Failure { message: String::new(), status: 1, lost: None };
+        let mut reported = true;
+        for finding in findings {
+            failure.message += &(finding.render(ToString::to_string) + "\n");
+            reported &= self.report(&Report::Bug(finding));
+        }
+        failure.message.pop();
+        self.launcher.abort(&failure, reported)
+    }
+
     /// Ends the whole job with a message and an exit status.
     pub fn abort(&self, message: String, status: i32) -> ! {
         self.end(Failure { message, status, lost: None })
@@ -160,11 +187,25 @@ impl Launcher for Alone {
     }
 }
 
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+    fn ftrylockfile(stream: *mut libc::FILE) -> libc::c_int;
+    fn funlockfile(stream: *mut libc::FILE);
+}
+
+/// As `flush_output`, for a thread that must not wait for one of the program's.
+pub(crate) fn flush_output_unless_busy() {
+    // SAFETY: any thread may lock the C library's own stream, and we unlock only what we locked.
+    unsafe {
+        if ftrylockfile(stdout) == 0 {
+            flush_output();
+            funlockfile(stdout);
+        }
+    }
+}
+
 /// What a C program printed last is often the best clue, and it may still sit in a buffer.
 fn flush_output() {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
     // SAFETY: `stdout` is the C library's own stream, which any thread may flush.
     unsafe { libc::fflush(stdout) };
 }

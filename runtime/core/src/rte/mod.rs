@@ -4,17 +4,20 @@
 
 mod card;
 pub mod control;
+pub mod finding;
 mod job;
 pub mod launch_params;
 pub mod lifeline;
 pub mod machine;
 mod pmi;
 pub mod pmi_line;
+pub mod statement;
 mod threads;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use card::Card;
+pub(crate) use job::flush_output_unless_busy;
 pub use job::{Job, Launcher};
 pub use threads::run_as_threads;
 

@@ -144,7 +144,8 @@ fn launch(options: &Options, command: Vec<OsString>) -> Result<u8, String> {
     agents.admit(&post)?;
 
     let observed = Observed::new(began, &map, site_of);
-    let mut head = Head::new(options, &map, sites, observed, output, post);
+    let check = params.get(&glassmpi::check::LEVEL);
+    let mut head = Head::new(options, &map, sites, observed, output, post, check);
     notices.into_iter().for_each(|notice| head.notice(notice));
     Ok(head.serve(&inbox, time_limit, params.get(&rte::launch_params::LAUNCH_TIMEOUT)))
 }

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 
 use super::{Envelope, Filter, RequestId, Runtime};
+use crate::check::Registration;
 use crate::coll::{Blocks, Collective, Module};
 use crate::pml::{Lane, Member, Members};
 use crate::trace::Call;
@@ -18,6 +19,7 @@ pub struct Communicator {
     pub(super) runtime: Arc<Runtime>,
     pub(super) members: Arc<Members>,
     collectives: Arc<Module>,
+    registration: Registration,
 }
 
 /// What each rank tells the others in a split.
@@ -34,20 +36,33 @@ impl Communicator {
     /// The communicator of every rank in the job. Make it once.
     pub fn world(runtime: &Arc<Runtime>) -> Self {
         let all = (0..runtime.job().size as u32).map(|peer| Member { peer, context: 0 });
-        Self::new(runtime, all.collect())
+        Self::new(runtime, all.collect(), "init")
     }
 
     /// The communicator of this rank alone. Make it once.
     pub fn alone(runtime: &Arc<Runtime>) -> Self {
-        Self::new(runtime, vec![Member { peer: runtime.job().rank as u32, context: Lane::COUNT }])
+        let only = Member { peer: runtime.job().rank as u32, context: Lane::COUNT };
+        Self::new(runtime, vec![only], "init")
     }
 
-    fn new(runtime: &Arc<Runtime>, all: Vec<Member>) -> Self {
+    fn new(runtime: &Arc<Runtime>, all: Vec<Member>, made_by: &'static str) -> Self {
         let rank = all.iter().position(|member| member.peer as Rank == runtime.job().rank);
         let members = Arc::new(Members { rank: rank.expect("its maker is a member"), all });
         let module =
             Module::new(runtime.engine.clone(), members.clone(), runtime.collectives.clone());
-        Self { runtime: runtime.clone(), members, collectives: Arc::new(module) }
+        let collectives = Arc::new(module);
+        let registration = runtime.checker().register(&members, &collectives, made_by);
+        Self { runtime: runtime.clone(), members, collectives, registration }
+    }
+
+    /// Gives it a name for the checker's reports. An empty one takes the name away.
+    pub fn set_name(&self, name: &str) {
+        self.registration.rename(name);
+    }
+
+    /// What the checker's reports call it.
+    pub fn name(&self) -> String {
+        self.registration.name()
     }
 
     /// The runtime that it belongs to.
@@ -120,7 +135,7 @@ impl Communicator {
         wishes.retain(|wish| wish.color == own.color);
         wishes.sort_by_key(|wish| wish.key);
         let members = wishes.iter().map(|wish| wish.member).collect();
-        Ok(color.map(|_| Self::new(&self.runtime, members)))
+        Ok(color.map(|_| Self::new(&self.runtime, members, call.name)))
     }
     // ANCHOR_END: split
 
@@ -143,7 +158,7 @@ impl Communicator {
             send(bytes_of(&members[0]), leader)?;
             recv(cast_slice_mut(&mut members), leader)?;
         }
-        Ok(Self::new(&self.runtime, members))
+        Ok(Self::new(&self.runtime, members, call.name))
     }
 
     /// Numbers are never used again, so a late message cannot turn up in a later communicator.

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::{RequestId, Requests};
 use crate::bml::Bml;
+use crate::check::Checker;
 use crate::mca::{Component, Param, parse};
 use crate::pml::{Lane, Pml};
 use crate::progress::{self, Awaited, Engine};
@@ -37,6 +38,7 @@ pub struct Runtime {
     pub(super) collectives: Arc<coll::Components>,
     /// The first context number that no communicator of this rank has had.
     pub(super) next_context: AtomicU32,
+    checker: Arc<Checker>,
     cards: Vec<Card>,
     milestones: Milestones,
     /// How much of the BML's time spent connecting fell inside init.
@@ -76,11 +78,12 @@ impl Runtime {
             engine.wait(Call::here("init"), Awaited::Until(&|pml| !pml.bml.has_unsent()), |_| {});
         }
         // ANCHOR_END: init
+        let checker = Checker::start(&engine)?;
         let preconnecting = engine.with(|pml| pml.bml.time_connecting());
         let milestones = Milestones { init_entered, init_left: rte::now(), ..Default::default() };
         // The world and the rank alone have the first two sets of context numbers.
         let next_context = AtomicU32::new(2 * Lane::COUNT);
-        Ok(Self { engine, collectives, next_context, cards, milestones, preconnecting })
+        Ok(Self { engine, collectives, next_context, checker, cards, milestones, preconnecting })
     }
 
     // ANCHOR: finalize
@@ -90,6 +93,7 @@ impl Runtime {
         engine.with(|pml| pml.bml.begin_closing());
         self.launcher_barrier(call)?;
         engine.finalize();
+        self.checker.take_stock();
         job.report(&Report::Finalized(Box::new(self.summary(entered))));
         job.launcher.finalize()
     }
@@ -97,6 +101,7 @@ impl Runtime {
     /// Waits for every rank to get here, by way of the launcher and without a message.
     pub fn launcher_barrier(&self, call: Call) -> Result<()> {
         let (engine, job) = (&self.engine, self.job());
+        self.checker.begin_finalizing();
         let barrier = engine.start_with(|pml| Ok(pml.begin_task()))?;
         // Our last messages may still need polls, so the launcher's barrier gets its own thread.
         std::thread::scope(|scope| {
@@ -126,6 +131,12 @@ impl Runtime {
     #[inline]
     pub fn job(&self) -> &Job {
         &self.engine.job
+    }
+
+    /// This rank's checker.
+    #[inline]
+    pub fn checker(&self) -> &Arc<Checker> {
+        &self.checker
     }
 
     /// The host or virtual node of a rank of the whole job.
@@ -199,7 +210,7 @@ impl Runtime {
         &self,
         work: impl Future<Output = Result<()>> + Send + 'static,
     ) -> Result<RequestId> {
-        self.engine.spawn(work)
+        self.engine.spawn(self.checker.as_other_task(work))
     }
 
     /// Records the start of a call in the trace, and its end when the result is dropped.

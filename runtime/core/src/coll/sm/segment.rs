@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU64, fence};
 use crate::btl::sm::memory::{APART, CACHE_LINE, Mapping};
 use crate::coll::endpoint::Endpoint;
 use crate::coll::{Collective, Kind, PointToPoint};
+use crate::pml::{Lane, Wanted};
 use crate::progress::{Awaited, News};
 use crate::{Error, Rank, Result};
 
@@ -237,6 +238,11 @@ impl News for Stamp<'_> {
         let own = self.steps.comm.rank();
         self.steps.sleepers(self.rank, own).fetch_or(1 << (own % 64), Relaxed);
         fence(SeqCst);
+    }
+
+    fn source(&self) -> Wanted {
+        let Endpoint { members, tag, .. } = self.steps.comm;
+        members.wanted(Lane::Collective, Some(self.rank), Some(*tag))
     }
 }
 

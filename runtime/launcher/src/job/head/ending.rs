@@ -36,6 +36,8 @@ pub(super) enum Timer {
     /// No agent has arrived for this long, if this many are still missing.
     Launch(Duration, usize),
     BelieveWitness,
+    /// The time is up for this round of questions to the ranks.
+    Inquiry(u64),
     Terminate,
     Kill,
     StopWaiting,
@@ -73,6 +75,7 @@ impl Head<'_> {
                 self.end(message.into(), Duration::ZERO);
             }
             Timer::Launch(..) => {}
+            Timer::Inquiry(round) => self.on_inquiry_timer(round),
             Timer::BelieveWitness => {
                 if let Some(testimony) = self.judge.testimony.take() {
                     self.end(testimony, Duration::ZERO);
@@ -117,7 +120,7 @@ impl Head<'_> {
     /// Ends the job at the user's wish: a signal, or the time limit.
     fn interrupt(&mut self, message: String, status: u8) {
         self.is_interrupted = true;
-        self.end(Trouble { message, status }, Duration::ZERO);
+        self.end_after_last_words(Trouble { message, status });
     }
 
     pub(super) fn give_up_on(&mut self, site: usize, why: String) {

@@ -13,8 +13,10 @@ use crate::Options;
 use crate::map::Map;
 use crate::protocol::{Channel, Chunk, Event, Order, Trouble};
 use crate::report::Observed;
+use checking::Checking;
 use ending::{GRACE, GRACE_AFTER_FINALIZE, TIME_TO_DIE, Timer, cannot_print};
 
+mod checking;
 mod ending;
 mod sockets;
 
@@ -28,6 +30,7 @@ pub struct Head<'a> {
     more_input: Option<Sender<()>>,
     pmi: pmi::Server,
     judge: Judge<'a>,
+    checking: Checking,
     unfinished_lines: sockets::Unfinished,
     noticed: HashSet<String>,
     timers: BTreeSet<(Instant, Timer)>,
@@ -46,6 +49,7 @@ impl<'a> Head<'a> {
         observed: Observed<'a>,
         output: Output,
         post: Post,
+        check: glassmpi::check::Level,
     ) -> Self {
         Self {
             options,
@@ -57,6 +61,7 @@ impl<'a> Head<'a> {
             more_input: None,
             pmi: pmi::Server::new(map.size()),
             judge: Judge::new(map),
+            checking: Checking::new(check, map.size()),
             unfinished_lines: sockets::Unfinished::new(),
             noticed: HashSet::new(),
             timers: BTreeSet::new(),

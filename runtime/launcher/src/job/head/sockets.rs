@@ -77,12 +77,16 @@ impl Head<'_> {
                 Some(trouble) => self.end(trouble, GRACE),
                 None => self.set_timer(TIME_TO_TESTIFY, Timer::BelieveWitness),
             },
+            Report::Statement(statement) => self.on_statement(rank, *statement),
+            Report::Warning(finding) => self.on_finding(&finding, false),
+            Report::Bug(finding) => self.on_finding(&finding, true),
+            Report::Totals(totals) => self.on_totals(rank, &totals),
             Report::Finalized(summary) => self.observed.finalized(rank, *summary),
         }
     }
 
     /// Sends a line down a rank's PMI or control socket.
-    fn send_line(&self, rank: Rank, channel: Channel, line: String) {
+    pub(super) fn send_line(&self, rank: Rank, channel: Channel, line: String) {
         self.write_to(rank, channel, (line + "\n").into());
     }
 
