@@ -1,5 +1,6 @@
 //! End-to-end tests: the real programs, run as a user would run them.
 
+mod book;
 mod glass_info;
 mod glass_job;
 mod glass_trace;

@@ -1,0 +1,151 @@
+//! The pages that are made from the program. `UPDATE_BOOK=1 cargo test generated` rewrites them.
+
+use std::fs;
+
+use glassmpi::coll::Kind;
+use glassmpi::coll::tuned::{requirement, table};
+
+use super::files_under;
+use crate::support::{Scratch, repository};
+
+pub const PROGRAMS: &[&str] = &["mpirun", "bucket_sort", "mpi_bench", "lab", "glass"];
+
+const NOTE: &str = "<!-- Generated: `UPDATE_BOOK=1 cargo test generated` rewrites this page. -->\n";
+
+#[track_caller]
+fn check(page: &str, text: &str) {
+    let (path, text) =
+        (repository("book/src").join(page), format!("{NOTE}\n{}\n", text.trim_end()));
+    if std::env::var_os("UPDATE_BOOK").is_some() {
+        fs::write(&path, &text).unwrap();
+    }
+    let is_current = fs::read_to_string(path).is_ok_and(|stored| stored == text);
+    assert!(is_current, "{page} is stale; run `UPDATE_BOOK=1 cargo test generated`");
+}
+
+/// The help of every program and subcommand.
+pub fn commands() -> String {
+    let scratch = Scratch::new();
+    let sections = PROGRAMS.iter().map(|program| help_of(&scratch, program));
+    format!(
+        "# Commands\n\n`mpiexec` is `mpirun` under another name.\n{}",
+        String::from_iter(sections)
+    )
+}
+
+fn help_of(scratch: &Scratch, command: &str) -> String {
+    let help = scratch.command(command).arg("--help").succeeds().stdout;
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names =
+        listed.take_while(|line| !line.is_empty()).flat_map(|line| line.split_whitespace().next());
+    let below = names
+        .filter(|name| *name != "help")
+        .map(|name| help_of(scratch, &format!("{command} {name}")));
+    let lines: Vec<&str> = help.trim_end().lines().map(str::trim_end).collect();
+    let level = if command.contains(' ') { "###" } else { "##" };
+    format!(
+        "\n{level} {command}\n\n```text\n{}\n```\n{}",
+        lines.join("\n"),
+        String::from_iter(below)
+    )
+}
+
+#[test]
+fn commands_are_current() {
+    check("reference/commands.md", &commands());
+}
+
+#[test]
+fn parameters_are_current() {
+    let mut text = String::from(
+        "# Parameters\n\n[Parameters](../inside/parameters.md) says how to set them. A size may end in \
+         `k`, `m` or `g`.\n`btl_vader_*` and `btl_verbs_*` are other spellings of `btl_sm_*` and `btl_openib_*`.\n",
+    );
+    for component in glassmpi::components() {
+        text +=
+            &format!("\n## {} {}\n\n{}\n\n", component.framework, component.name, component.about);
+        text += "| Name | Default | Meaning |\n|---|---|---|\n";
+        for param in component.params {
+            let default = if param.default().is_empty() {
+                String::new()
+            } else {
+                format!("`{}`", param.default())
+            };
+            text += &format!(
+                "| `{}` | {default} | {} |\n",
+                param.name(),
+                param.help().replace('|', "\\|")
+            );
+        }
+    }
+    check("reference/parameters.md", &text);
+}
+
+#[test]
+fn decision_tables_are_current() {
+    let mut text = String::from(
+        "# Decision tables\n\nThe first row that matches a call picks its algorithm. \
+         [Collectives](../inside/collectives.md) explains how to\noverrule that, and \
+         [`coll/sm`](../inside/coll-sm.md) takes some calls before they get here.\n",
+    );
+    for kind in Kind::ALL {
+        text += &format!("\n## {} (id {})\n\n| If | Then |\n|---|---|\n", kind.name(), kind.id());
+        text.extend(table(kind).iter().map(|row| format!("| {row} | `{}` |\n", row.1.name())));
+        let describe = |&(id, algorithm): &(usize, glassmpi::coll::Algorithm)| {
+            let needs =
+                requirement(kind, algorithm).map(|(needs, _)| format!(" (only if {needs})"));
+            format!("{id} `{}`{}", algorithm.name(), needs.unwrap_or_default())
+        };
+        text += &format!(
+            "\nIts algorithms: {}.\n",
+            Vec::from_iter(kind.algorithms().iter().map(describe)).join(", ")
+        );
+    }
+    check("reference/decision-tables.md", &text);
+}
+
+const PARTS: &[(&str, &str)] = &[
+    ("runtime/core/src/api", "the Rust interface, and the one in bytes below it"),
+    ("runtime/core/src/coll", "the collectives: algorithms, decision, shared memory, simulator"),
+    ("runtime/core/src/progress", "the lock, waiting, and the progress thread"),
+    ("runtime/core/src/pml", "matching and protocols"),
+    ("runtime/core/src/bml", "the choice of BTL, and backlogs"),
+    ("runtime/core/src/btl", "all the transports, of which:"),
+    ("runtime/core/src/btl/sm", "shared memory"),
+    ("runtime/core/src/btl/tcp", "sockets"),
+    ("runtime/core/src/btl/openib", "RDMA, with both providers"),
+    ("runtime/core/src/mca", "parameters"),
+    ("runtime/core/src/rte", "the job, and PMI"),
+    ("runtime/core/src/trace", "the call-path recorder"),
+    ("runtime/core/src", "**the whole library**"),
+    ("runtime/launcher/src", "mpirun"),
+    ("runtime/c-abi/src", "the C interface"),
+    ("runtime/tools/src", "`glass` and `mpicc`"),
+];
+
+#[test]
+fn the_sizes_of_the_layers_are_current() {
+    let lines_of_code = |folder: &str| -> usize {
+        let is_test = |file: &str| file.contains("/tests") || file.ends_with("conformance.rs");
+        let files = files_under(&repository(folder), "rs").into_iter();
+        let files = files.filter(|file| {
+            !is_test(&format!("/{}", file.strip_prefix(repository("")).unwrap().display()))
+        });
+        let count = |text: String| {
+            let lines =
+                text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines().map(str::trim);
+            lines.filter(|line| !line.is_empty() && !line.starts_with("//")).count()
+        };
+        files.map(|file| count(fs::read_to_string(file).unwrap())).sum()
+    };
+    let mut text = String::from("| Folder | What | Lines |\n|---|---|---:|\n");
+    for (folder, what) in PARTS {
+        text +=
+            &format!("| `{folder}` | {what} | {} |\n", lines_of_code(folder).next_multiple_of(100));
+    }
+    check(
+        "inside/sizes.md",
+        &(text
+            + "\nLines of Rust without tests, comments or blank lines, rounded up to a hundred."),
+    );
+}
