@@ -32,6 +32,9 @@ pub struct Options {
     /// End the job, with status 110, after this long [default: $MPIEXEC_TIMEOUT; 0 is no limit]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    /// Also end the job for bugs that happen to work, which slows it: --mca mpi_check strict
+    #[arg(long)]
+    pub check: bool,
     /// Start each line of output with the rank that wrote it
     #[arg(long)]
     pub tag_output: bool,
@@ -170,6 +173,9 @@ impl Options {
         let on = |param: &mca::Param<bool>| (param.name.to_owned(), "on".to_owned());
         let mut all: Vec<_> = self.mca.as_chunks().0.iter().cloned().map(Into::into).collect();
         all.extend(self.link.as_deref().map(link_parameters).transpose()?.unwrap_or_default());
+        if self.check {
+            all.push((glassmpi::check::LEVEL.name.into(), "strict".into()));
+        }
         if self.trace.is_some() {
             all.push(on(&trace::ENABLE));
         }
@@ -205,6 +211,7 @@ impl Options {
         valued.extend(self.export.iter().map(|variable| ("-x", Some(variable.clone()))));
         valued.extend(self.report.iter().map(|topic| ("--report", name(topic))));
         let switches = [
+            ("--check", self.check),
             ("--tag-output", self.tag_output),
             ("--allow-run-as-root", self.allow_run_as_root),
             ("--bynode", self.bynode),

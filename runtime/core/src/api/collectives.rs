@@ -21,7 +21,7 @@ impl Comm {
     #[track_caller]
     pub fn bcast<T: Data>(&self, buffer: &mut [T], root: Rank) -> Result<()> {
         self.0.collective(
-            Call::here("bcast"),
+            self.collective_of::<T>("bcast"),
             Collective::Bcast { buffer: cast_slice_mut(buffer), root },
         )
     }
@@ -35,8 +35,10 @@ impl Comm {
         root: Rank,
     ) -> Result<()> {
         let recv = self.at(root, || even(recv, self.size()))?;
-        self.0
-            .collective(Call::here("gather"), Collective::Gather { send: send.bytes(), recv, root })
+        self.0.collective(
+            self.collective_of::<T>("gather"),
+            Collective::Gather { send: send.bytes(), recv, root },
+        )
     }
 
     /// A gather in which each rank's block has its own length. Only the root's `blocks` count.
@@ -50,7 +52,7 @@ impl Comm {
     ) -> Result<()> {
         let recv = self.at(root, || placed(recv, blocks))?;
         self.0.collective(
-            Call::here("gatherv"),
+            self.collective_of::<T>("gatherv"),
             Collective::Gatherv { send: send.bytes(), recv, root },
         )
     }
@@ -60,7 +62,7 @@ impl Comm {
     pub fn scatter<T: Data>(&self, send: &[T], recv: &mut [T], root: Rank) -> Result<()> {
         let send = self.at(root, || even_input::<T>(cast_slice(send), self.size()))?;
         self.0.collective(
-            Call::here("scatter"),
+            self.collective_of::<T>("scatter"),
             Collective::Scatter { send, recv: self.share(recv, root), root },
         )
     }
@@ -76,7 +78,7 @@ impl Comm {
     ) -> Result<()> {
         let send = self.at(root, || placed_input::<T>(cast_slice(send), blocks))?;
         self.0.collective(
-            Call::here("scatterv"),
+            self.collective_of::<T>("scatterv"),
             Collective::Scatterv { send, recv: self.share(recv, root), root },
         )
     }
@@ -86,8 +88,10 @@ impl Comm {
     #[track_caller]
     pub fn allgather<'a, T: Data>(&self, send: impl Input<'a, T>, recv: &mut [T]) -> Result<()> {
         let recv = even(recv, self.size())?;
-        self.0
-            .collective(Call::here("allgather"), Collective::Allgather { send: send.bytes(), recv })
+        self.0.collective(
+            self.collective_of::<T>("allgather"),
+            Collective::Allgather { send: send.bytes(), recv },
+        )
     }
     // ANCHOR_END: allgather
 
@@ -101,7 +105,7 @@ impl Comm {
     ) -> Result<()> {
         let recv = placed(recv, blocks)?;
         self.0.collective(
-            Call::here("allgatherv"),
+            self.collective_of::<T>("allgatherv"),
             Collective::Allgatherv { send: send.bytes(), recv },
         )
     }
@@ -111,7 +115,7 @@ impl Comm {
     pub fn alltoall<'a, T: Data>(&self, send: impl Input<'a, T>, recv: &mut [T]) -> Result<()> {
         let send = send.bytes().map(|send| even_input::<T>(send, self.size())).transpose()?;
         let recv = even(recv, self.size())?;
-        self.0.collective(Call::here("alltoall"), Collective::Alltoall { send, recv })
+        self.0.collective(self.collective_of::<T>("alltoall"), Collective::Alltoall { send, recv })
     }
 
     /// An alltoall in which every block has its own length.
@@ -125,7 +129,8 @@ impl Comm {
     ) -> Result<()> {
         let send = send.bytes().map(|send| placed_input::<T>(send, send_blocks)).transpose()?;
         let recv = placed(recv, recv_blocks)?;
-        self.0.collective(Call::here("alltoallv"), Collective::Alltoallv { send, recv })
+        self.0
+            .collective(self.collective_of::<T>("alltoallv"), Collective::Alltoallv { send, recv })
     }
 
     /// Combines the ranks' `send`, element by element, into the root's `recv`.
@@ -138,7 +143,10 @@ impl Comm {
         root: Rank,
     ) -> Result<()> {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
-        self.0.collective(Call::here("reduce"), Collective::Reduce { send, recv, op, root })
+        self.0.collective(
+            self.collective_of::<T>("reduce"),
+            Collective::Reduce { send, recv, op, root },
+        )
     }
 
     /// Combines the ranks' `send`, element by element, into every rank's `recv`.
@@ -150,7 +158,10 @@ impl Comm {
         op: &Op<T>,
     ) -> Result<()> {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
-        self.0.collective(Call::here("allreduce"), Collective::Allreduce { send, recv, op })
+        self.0.collective(
+            self.collective_of::<T>("allreduce"),
+            Collective::Allreduce { send, recv, op },
+        )
     }
 
     /// Combines the ranks' `send`, and gives rank r the next `counts[r]` elements of the result.
@@ -165,7 +176,7 @@ impl Comm {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
         let lengths = &Vec::from_iter(counts.iter().copied().map(in_bytes::<T>));
         self.0.collective(
-            Call::here("reduce_scatter"),
+            self.collective_of::<T>("reduce_scatter"),
             Collective::ReduceScatter { send, recv, lengths, op },
         )
     }
@@ -179,7 +190,7 @@ impl Comm {
         op: &Op<T>,
     ) -> Result<()> {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
-        self.0.collective(Call::here("scan"), Collective::Scan { send, recv, op })
+        self.0.collective(self.collective_of::<T>("scan"), Collective::Scan { send, recv, op })
     }
 
     /// Gives rank r the combination of ranks 0 to r - 1, and leaves rank 0's `recv` as it is.
@@ -191,7 +202,7 @@ impl Comm {
         op: &Op<T>,
     ) -> Result<()> {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
-        self.0.collective(Call::here("exscan"), Collective::Exscan { send, recv, op })
+        self.0.collective(self.collective_of::<T>("exscan"), Collective::Exscan { send, recv, op })
     }
 
     /// An argument that counts only at the root.

@@ -38,14 +38,18 @@ impl Comm {
     #[inline]
     #[track_caller]
     pub fn send<T: Data>(&self, data: &[T], to: Rank, tag: Tag) -> Result<()> {
-        self.0.send(Call::here("send"), cast_slice(data), Envelope::to(to, tag))
+        self.0.send(self.send_of::<T>("send"), cast_slice(data), Envelope::to(to, tag))
     }
     // ANCHOR_END: send
 
     /// Sends `data`, and waits for its receive however short it is.
     #[track_caller]
     pub fn ssend<T: Data>(&self, data: &[T], to: Rank, tag: Tag) -> Result<()> {
-        self.0.send(Call::here("ssend"), cast_slice(data), Envelope::to(to, tag).synchronous())
+        self.0.send(
+            self.send_of::<T>("ssend"),
+            cast_slice(data),
+            Envelope::to(to, tag).synchronous(),
+        )
     }
 
     /// Receives a message into the start of `buffer`. A longer message is an error.
@@ -57,7 +61,7 @@ impl Comm {
         from: impl Into<Option<Rank>>,
         tag: impl Into<Option<Tag>>,
     ) -> Result<Status> {
-        self.0.recv(Call::here("recv"), cast_slice_mut(buffer), Filter::new(from, tag))
+        self.0.recv(self.receive_of::<T>("recv"), cast_slice_mut(buffer), Filter::new(from, tag))
     }
 
     /// Receives a message of any length. Unlike a probe and a receive, it is safe among threads.
@@ -67,7 +71,7 @@ impl Comm {
         from: impl Into<Option<Rank>>,
         tag: impl Into<Option<Tag>>,
     ) -> Result<(Vec<T>, Status)> {
-        let call = Call::here("recv_vec");
+        let call = self.receive_of::<T>("recv_vec");
         let message = self.0.claim(call, Filter::new(from, tag))?;
         let mut buffer = vec![T::zeroed(); message.status().count::<T>()];
         let region = Region::of_mut(cast_slice_mut(&mut buffer));
@@ -90,7 +94,8 @@ impl Comm {
         recv_tag: impl Into<Option<Tag>>,
     ) -> Result<Status> {
         let (envelope, filter) = (Envelope::to(to, send_tag), Filter::new(from, recv_tag));
-        let call = Call::here("sendrecv");
+        self.send_of::<S>("sendrecv");
+        let call = self.receive_of::<R>("sendrecv");
         self.0.sendrecv(call, cast_slice(data), envelope, cast_slice_mut(buffer), filter)
     }
 
@@ -103,7 +108,7 @@ impl Comm {
         to: Rank,
         tag: Tag,
     ) -> Result<Request<'static, Vec<T>>> {
-        self.start_send(Call::here("isend"), data, Envelope::to(to, tag))
+        self.start_send(self.send_of::<T>("isend"), data, Envelope::to(to, tag))
     }
 
     fn start_send<T: Data>(
@@ -126,7 +131,7 @@ impl Comm {
         to: Rank,
         tag: Tag,
     ) -> Result<Request<'static, Vec<T>>> {
-        self.start_send(Call::here("issend"), data, Envelope::to(to, tag).synchronous())
+        self.start_send(self.send_of::<T>("issend"), data, Envelope::to(to, tag).synchronous())
     }
 
     /// Starts to receive into the start of `buffer`, which the request gives back.
@@ -140,7 +145,7 @@ impl Comm {
         let (region, filter) =
             (Region::of_mut(cast_slice_mut(&mut buffer)), Filter::new(from, tag));
         // SAFETY: the request owns the buffer until it is done. If it is forgotten, the buffer leaks.
-        let id = unsafe { self.0.start_recv(Call::here("irecv"), region, filter) }?;
+        let id = unsafe { self.0.start_recv(self.receive_of::<T>("irecv"), region, filter) }?;
         Ok(Request::owning(self, Some(id), buffer))
     }
 

@@ -3,6 +3,7 @@
 //! A datatype is inferred from the slice, and lengths count elements. Invariant: no safe code can
 //! touch or free a buffer while the runtime is using it. Open MPI: `ompi/mpi/c`.
 
+mod calls;
 mod collectives;
 mod comm;
 mod data;

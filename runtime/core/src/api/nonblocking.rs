@@ -28,7 +28,7 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the buffers are borrowed for the scope.
         unsafe {
             self.start(
-                Call::here("ibcast"),
+                self.comm.collective_of::<T>("ibcast"),
                 Collective::Bcast { buffer: cast_slice_mut(buffer), root },
             )
         }
@@ -45,7 +45,10 @@ impl<'scope> Scope<'scope, '_> {
         let recv = self.comm.at(root, || even(recv, self.comm.size()))?;
         // SAFETY: the buffers are borrowed for the scope.
         unsafe {
-            self.start(Call::here("igather"), Collective::Gather { send: send.bytes(), recv, root })
+            self.start(
+                self.comm.collective_of::<T>("igather"),
+                Collective::Gather { send: send.bytes(), recv, root },
+            )
         }
     }
 
@@ -62,7 +65,7 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the buffers are borrowed for the scope.
         unsafe {
             self.start(
-                Call::here("igatherv"),
+                self.comm.collective_of::<T>("igatherv"),
                 Collective::Gatherv { send: send.bytes(), recv, root },
             )
         }
@@ -80,7 +83,7 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the buffers are borrowed for the scope.
         unsafe {
             self.start(
-                Call::here("iscatter"),
+                self.comm.collective_of::<T>("iscatter"),
                 Collective::Scatter { send, recv: self.comm.share(recv, root), root },
             )
         }
@@ -99,7 +102,7 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the buffers are borrowed for the scope.
         unsafe {
             self.start(
-                Call::here("iscatterv"),
+                self.comm.collective_of::<T>("iscatterv"),
                 Collective::Scatterv { send, recv: self.comm.share(recv, root), root },
             )
         }
@@ -115,7 +118,10 @@ impl<'scope> Scope<'scope, '_> {
         let recv = even(recv, self.comm.size())?;
         // SAFETY: the buffers are borrowed for the scope.
         unsafe {
-            self.start(Call::here("iallgather"), Collective::Allgather { send: send.bytes(), recv })
+            self.start(
+                self.comm.collective_of::<T>("iallgather"),
+                Collective::Allgather { send: send.bytes(), recv },
+            )
         }
     }
 
@@ -131,7 +137,7 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the buffers are borrowed for the scope.
         unsafe {
             self.start(
-                Call::here("iallgatherv"),
+                self.comm.collective_of::<T>("iallgatherv"),
                 Collective::Allgatherv { send: send.bytes(), recv },
             )
         }
@@ -147,7 +153,12 @@ impl<'scope> Scope<'scope, '_> {
         let send = send.bytes().map(|send| even_input::<T>(send, self.comm.size())).transpose()?;
         let recv = even(recv, self.comm.size())?;
         // SAFETY: the buffers are borrowed for the scope.
-        unsafe { self.start(Call::here("ialltoall"), Collective::Alltoall { send, recv }) }
+        unsafe {
+            self.start(
+                self.comm.collective_of::<T>("ialltoall"),
+                Collective::Alltoall { send, recv },
+            )
+        }
     }
 
     /// Starts [`Comm::alltoallv`].
@@ -162,7 +173,12 @@ impl<'scope> Scope<'scope, '_> {
         let send = send.bytes().map(|send| placed_input::<T>(send, send_blocks)).transpose()?;
         let recv = placed(recv, recv_blocks)?;
         // SAFETY: the buffers are borrowed for the scope.
-        unsafe { self.start(Call::here("ialltoallv"), Collective::Alltoallv { send, recv }) }
+        unsafe {
+            self.start(
+                self.comm.collective_of::<T>("ialltoallv"),
+                Collective::Alltoallv { send, recv },
+            )
+        }
     }
 
     /// Starts [`Comm::reduce`].
@@ -176,7 +192,12 @@ impl<'scope> Scope<'scope, '_> {
     ) -> Started<'scope> {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
         // SAFETY: the buffers are borrowed for the scope.
-        unsafe { self.start(Call::here("ireduce"), Collective::Reduce { send, recv, op, root }) }
+        unsafe {
+            self.start(
+                self.comm.collective_of::<T>("ireduce"),
+                Collective::Reduce { send, recv, op, root },
+            )
+        }
     }
 
     /// Starts [`Comm::allreduce`].
@@ -189,7 +210,12 @@ impl<'scope> Scope<'scope, '_> {
     ) -> Started<'scope> {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
         // SAFETY: the buffers are borrowed for the scope.
-        unsafe { self.start(Call::here("iallreduce"), Collective::Allreduce { send, recv, op }) }
+        unsafe {
+            self.start(
+                self.comm.collective_of::<T>("iallreduce"),
+                Collective::Allreduce { send, recv, op },
+            )
+        }
     }
 
     /// Starts [`Comm::reduce_scatter`].
@@ -206,7 +232,7 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the buffers are borrowed for the scope.
         unsafe {
             self.start(
-                Call::here("ireduce_scatter"),
+                self.comm.collective_of::<T>("ireduce_scatter"),
                 Collective::ReduceScatter { send, recv, lengths, op },
             )
         }
@@ -222,7 +248,9 @@ impl<'scope> Scope<'scope, '_> {
     ) -> Started<'scope> {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
         // SAFETY: the buffers are borrowed for the scope.
-        unsafe { self.start(Call::here("iscan"), Collective::Scan { send, recv, op }) }
+        unsafe {
+            self.start(self.comm.collective_of::<T>("iscan"), Collective::Scan { send, recv, op })
+        }
     }
 
     /// Starts [`Comm::exscan`].
@@ -235,6 +263,11 @@ impl<'scope> Scope<'scope, '_> {
     ) -> Started<'scope> {
         let (send, recv, op) = (send.bytes(), cast_slice_mut(recv), &op.0);
         // SAFETY: the buffers are borrowed for the scope.
-        unsafe { self.start(Call::here("iexscan"), Collective::Exscan { send, recv, op }) }
+        unsafe {
+            self.start(
+                self.comm.collective_of::<T>("iexscan"),
+                Collective::Exscan { send, recv, op },
+            )
+        }
     }
 }

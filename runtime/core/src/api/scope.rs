@@ -81,7 +81,7 @@ impl<'scope> Scope<'scope, '_> {
         to: Rank,
         tag: Tag,
     ) -> Result<Request<'scope, ()>> {
-        self.start_send(Call::here("isend"), cast_slice(data), Envelope::to(to, tag))
+        self.start_send(self.comm.send_of::<T>("isend"), cast_slice(data), Envelope::to(to, tag))
     }
 
     /// Starts a send that is done only once its receive has been posted.
@@ -92,7 +92,11 @@ impl<'scope> Scope<'scope, '_> {
         to: Rank,
         tag: Tag,
     ) -> Result<Request<'scope, ()>> {
-        self.start_send(Call::here("issend"), cast_slice(data), Envelope::to(to, tag).synchronous())
+        self.start_send(
+            self.comm.send_of::<T>("issend"),
+            cast_slice(data),
+            Envelope::to(to, tag).synchronous(),
+        )
     }
 
     /// Starts to receive into `buffer`. The request gives it back, to be read inside the scope.
@@ -105,7 +109,8 @@ impl<'scope> Scope<'scope, '_> {
     ) -> Result<Request<'scope, &'scope mut [T]>> {
         let (region, filter) = (Region::of_mut(cast_slice_mut(buffer)), Filter::new(from, tag));
         // SAFETY: the buffer is borrowed for the scope, and the request hides it until it is done.
-        let id = unsafe { self.comm.0.start_recv(Call::here("irecv"), region, filter) }?;
+        let id =
+            unsafe { self.comm.0.start_recv(self.comm.receive_of::<T>("irecv"), region, filter) }?;
         Ok(Request::in_scope(self.comm, Some(id), buffer, &self.unfinished))
     }
 

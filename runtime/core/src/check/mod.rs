@@ -6,18 +6,22 @@
 
 mod communicators;
 mod leftovers;
+mod strict;
 mod testimony;
 mod threads;
 mod watcher;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 pub(crate) use communicators::{Communicators, Registration};
+use strict::Labels;
+pub use strict::{Datatype, Declared, Signature, declare};
 
 use crate::Result;
 use crate::mca::{Component, Param, parse};
+use crate::pml::RequestId;
 use crate::progress::Engine;
 
 /// How much is checked.
@@ -56,6 +60,10 @@ pub struct Checker {
     level: Level,
     engine: Arc<Engine>,
     communicators: Communicators,
+    /// Only under `mpi_check=strict`.
+    labels: Option<Arc<Labels>>,
+    /// See [`Self::program_holds`].
+    held: Mutex<Option<Vec<Option<RequestId>>>>,
     is_funneled: AtomicBool,
     is_finalizing: AtomicBool,
     /// Each task that is not a collective holds a clone, so the count says whether there are any.
@@ -64,8 +72,22 @@ pub struct Checker {
 
 impl Checker {
     pub(crate) fn start(engine: &Arc<Engine>) -> Result<Arc<Self>> {
+        let (job, level) = (&engine.job, engine.job.params.get(&LEVEL));
+        let labels = (level == Level::Strict).then(|| Arc::new(Labels::new(job.clone())));
+        if let Some(labels) = &labels {
+            engine.with(|pml| pml.set_observer(labels.clone()));
+            if !job.has_control_socket() {
+                job.notice_for_all(format!(
+                    "{} needs Glass MPI's own mpirun to report a deadlock, so a program that \
+                     relies on eager buffering will just hang",
+                    job.params.setting(&LEVEL)
+                ));
+            }
+        }
         let checker = Arc::new(Self {
-            level: engine.job.params.get(&LEVEL),
+            level,
+            labels,
+            held: Mutex::default(),
             engine: engine.clone(),
             communicators: Communicators::default(),
             is_funneled: false.into(),
@@ -76,6 +98,12 @@ impl Checker {
             watcher::spawn(&checker)?;
         }
         Ok(checker)
+    }
+
+    /// Whether `mpi_check` is `strict`.
+    #[inline]
+    pub fn is_strict(&self) -> bool {
+        self.level == Level::Strict
     }
 
     /// The program has promised that only one thread calls, so its others cannot end a wait.
@@ -92,10 +120,17 @@ impl Checker {
         &self,
         work: F,
     ) -> impl Future<Output = F::Output> + use<F> {
-        let mark = self.other_tasks.clone();
+        let (mark, is_strict) = (self.other_tasks.clone(), self.is_strict());
         async move {
-            let _mark = mark;
-            work.await
+            let (_mark, mut work) = (mark, std::pin::pin!(work));
+            // It runs on any thread, which may have declared a call of the program's already.
+            let poll = |context: &mut std::task::Context<'_>| {
+                let theirs = is_strict.then(|| declare(std::mem::take));
+                let polled = work.as_mut().poll(context);
+                theirs.into_iter().for_each(|theirs| declare(|declared| *declared = theirs));
+                polled
+            };
+            std::future::poll_fn(poll).await
         }
     }
 }

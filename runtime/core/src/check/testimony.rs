@@ -99,24 +99,30 @@ impl<'a> Witness<'a> {
     pub fn request(&self, id: RequestId, stage: Stage) -> Item {
         let request = self.pml.request(id);
         let sent_to = request.peer.filter(|_| matches!(request.role, Role::Send(_)));
+        // An eager send has no label, and must not get that of an earlier request with its number.
+        let is_labelled = request.role != Role::Send(SendMode::Standard);
+        let started = self.checker.site_of(id).filter(|_| is_labelled);
         let (kind, bytes) = match (stage, sent_to) {
-            (Stage::Task, _) => return bare(Kind::Task),
+            (Stage::Task, _) => return Item { started, ..bare(Kind::Task) },
             (Stage::Announced, Some(peer)) => (Kind::Send(self.hindrance(id, peer)), request.len),
             (Stage::Posted, _) => (Kind::Receive, request.buffer.len),
             _ => (Kind::Moving, request.len),
         };
         let addressed = self.addressed(kind, sent_to.unwrap_or(self.rank), request.envelope);
-        Item { peer: request.peer, bytes: Some(bytes), ..addressed }
+        Item { peer: request.peer, bytes: Some(bytes), started, ..addressed }
     }
 
     /// The same questions, in the same order, as `Pml::send` asked.
     fn hindrance(&self, id: RequestId, peer: Rank) -> Hindrance {
         let (request, endpoint) = (self.pml.request(id), self.pml.bml.peek(peer));
         let eager_limit = endpoint.limits.eager_limit;
-        if request.role == Role::Send(SendMode::Synchronous) {
+        let was_standard = self.checker.labels.as_ref().is_some_and(|it| it.was_standard(id));
+        if request.role == Role::Send(SendMode::Synchronous) && !was_standard {
             Hindrance::Synchronous
         } else if request.len > eager_limit {
             Hindrance::AboveLimit { btl: endpoint.name.into(), eager_limit }
+        } else if was_standard {
+            Hindrance::Strict
         } else {
             Hindrance::OutOfCredit
         }
@@ -124,7 +130,9 @@ impl<'a> Witness<'a> {
 
     pub fn message(&self, message: &Unmatched) -> Item {
         let addressed = self.addressed(Kind::Message, self.rank, message.envelope);
-        Item { peer: Some(message.peer), bytes: Some(message.len), ..addressed }
+        let noted = self.checker.labels.as_ref().zip(message.sender);
+        let started = noted.and_then(|(labels, sender)| labels.sender_of(message.peer, sender));
+        Item { peer: Some(message.peer), bytes: Some(message.len), started, ..addressed }
     }
 
     fn wanted(&self, kind: Kind, Wanted { peer, pattern }: Wanted) -> Item {

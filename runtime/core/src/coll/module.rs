@@ -8,10 +8,10 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
-use super::Collective;
 use super::endpoint::Endpoint;
 use super::sm::Sm;
 use super::tuned::Tuned;
+use super::{Collective, PointToPoint};
 use crate::Result;
 use crate::mca::parse::{self, Selection};
 use crate::mca::{Component, Param};
@@ -91,7 +91,7 @@ impl Module {
         run_to_end(tuned.run(&endpoint, collective))
     }
 
-    /// Starts the same tuned algorithm as a task of the engine.
+    /// Starts the same tuned algorithm as a task of the engine, which does `first` before it.
     ///
     /// # Safety
     /// The buffers must stay valid, and be left alone, until the request is done.
@@ -100,6 +100,7 @@ impl Module {
         call: Call,
         cause: Cause,
         collective: Collective<'_>,
+        first: Option<impl Future<Output = Result<()>> + Send + 'static>,
     ) -> Result<RequestId> {
         collective.check(self.members.rank, self.members.size())?;
         // SAFETY: the caller vouches for the buffers. All else that it borrows is copied below, when
@@ -109,6 +110,9 @@ impl Module {
         engine.spawn(async move {
             let (mut op, mut lengths) = (None, Vec::new());
             let collective = collective.keeping_arguments_in(&mut op, &mut lengths);
+            if let Some(first) = first {
+                first.await?;
+            }
             let endpoint = self.endpoint(call, cause, tag, Manner::NonBlocking);
             self.components.tuned.run(&endpoint, collective).await
         })
@@ -118,6 +122,11 @@ impl Module {
     /// How many collectives this rank has entered.
     pub fn calls(&self) -> u32 {
         self.calls.load(Relaxed)
+    }
+
+    /// For the checker's messages ahead of the collective that has `before` others before it.
+    pub fn side_channel(&self, call: Call, before: u32, manner: Manner) -> impl PointToPoint {
+        self.endpoint(call, Cause::NONE, (before & i32::MAX as u32) as i32, manner)
     }
 
     #[inline]

@@ -37,6 +37,8 @@ pub enum Header {
     Fin { request: RequestId },
     /// "I have received this much of your eager data."
     Credit { bytes: usize },
+    /// Only under `--check`: what follows describes the message that will be announced next.
+    Note { sender: RequestId },
 }
 // ANCHOR_END: header
 
@@ -60,6 +62,7 @@ const FRAGMENT: u32 = 4;
 const PUT: u32 = 5;
 const FIN: u32 = 6;
 const CREDIT: u32 = 7;
+const NOTE: u32 = 8;
 
 /// A header as bytes.
 pub struct Encoded {
@@ -105,6 +108,7 @@ impl Header {
             }
             Self::Fin { request } => write(FIN, none, &[request.token()]),
             Self::Credit { bytes } => write(CREDIT, none, &[bytes as u64]),
+            Self::Note { sender } => write(NOTE, none, &[sender.token()]),
         }
     }
 
@@ -138,6 +142,7 @@ impl Header {
             }
             FIN => Self::Fin { request: id(word()?) },
             CREDIT => Self::Credit { bytes: word()? as usize },
+            NOTE => Self::Note { sender: id(word()?) },
             _ => return None,
         };
         Some((header, cause, rest))
@@ -153,6 +158,7 @@ impl Header {
             Self::Put { .. } => "PUT tells the sender where to write",
             Self::Fin { .. } => "FIN tells the other end that the data has moved",
             Self::Credit { .. } => "CREDIT allows more eager messages",
+            Self::Note { .. } => "NOTE: a description for the checker",
         }
     }
 }
@@ -178,6 +184,7 @@ mod tests {
             Header::Put { sender, receiver, destination: memory },
             Header::Fin { request: sender },
             Header::Credit { bytes: len },
+            Header::Note { sender },
         ] {
             let encoded = header.encode(9);
             let frame = [encoded.bytes(), b"data"].concat();
@@ -189,7 +196,7 @@ mod tests {
     proptest! {
         #[test]
         fn noise_is_refused_or_decodes_to_something_stable(
-            kind in 0..9u32,
+            kind in 0..10u32,
             noise in prop::collection::vec(any::<u8>(), 0..64),
         ) {
             let frame = [&kind.to_ne_bytes()[..], &noise].concat();

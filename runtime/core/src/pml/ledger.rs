@@ -5,6 +5,7 @@
 //! Open MPI: the callbacks in `pml_ob1_recvfrag.c`.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -12,7 +13,7 @@ use super::credits::Credits;
 use super::header::Header;
 use super::matching::Matching;
 use super::request::{Requests, State};
-use super::{Envelope, Goal, RequestId, Status, Unmatched};
+use super::{Envelope, Goal, Observer, RequestId, Status, Unmatched};
 use crate::btl::{Registered, Sink};
 use crate::rte::Job;
 use crate::trace::{Cause, Tracer};
@@ -29,6 +30,7 @@ pub struct Ledger {
     pub tracer: Tracer,
     /// How many messages have come from each peer. It tells the checker when none is on its way.
     pub arrived: Vec<u64>,
+    pub observer: Option<Arc<dyn Observer>>,
 }
 
 /// Something that calls for a frame or a transfer in return.
@@ -99,6 +101,9 @@ impl Sink for Ledger {
             }
             Header::Fragment { receiver } => self.collect(peer, receiver, payload)?,
             Header::Credit { bytes } => self.credits.repaid(peer, bytes),
+            Header::Note { sender } => {
+                self.observer.iter().for_each(|it| it.noted(peer, sender, payload))
+            }
             Header::Ack { sender: id, .. }
             | Header::Put { sender: id, .. }
             | Header::Fin { request: id } => {
@@ -138,6 +143,7 @@ impl Ledger {
             satisfied: false,
             tracer: job.tracer.clone(),
             arrived: vec![0; job.size],
+            observer: None,
         }
     }
 

@@ -10,6 +10,7 @@ mod inspection;
 mod ledger;
 mod matching;
 mod members;
+mod observer;
 mod queue;
 mod receive;
 mod rendezvous;
@@ -23,6 +24,7 @@ use ledger::Ledger;
 pub use ledger::Message;
 pub use matching::Pattern;
 pub use members::{Destination, Lane, Member, Members, Wanted};
+pub use observer::Observer;
 pub use receive::Incoming;
 pub use request::{Manner, RequestId, Requests, Role, Status};
 use request::{Request, State};
@@ -118,7 +120,9 @@ impl Pml {
         self.activity += 1;
         let (nothing, manner) = (Region::default(), Manner::NonBlocking);
         let task = Request::new(Role::Task, State::Task, nothing, manner, Cause::NONE);
-        self.ledger.requests.insert(task)
+        let id = self.ledger.requests.insert(task);
+        self.observe_start(id, Role::Task);
+        id
     }
 
     pub fn end_task(&mut self, id: RequestId, outcome: Result<()>) {

@@ -57,7 +57,9 @@ impl Pml {
         self.activity += 1;
         let mut request = Request::new(Role::Receive, State::Posted, buffer, manner, cause);
         request.peer = peer;
-        self.ledger.requests.insert(request)
+        let id = self.ledger.requests.insert(request);
+        self.observe_start(id, Role::Receive);
+        id
     }
 
     /// The message that a receive would get now.

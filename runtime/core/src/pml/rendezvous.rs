@@ -33,6 +33,7 @@ impl Pml {
 
         match (state, event) {
             (Some(State::Matched { other, source }), Event::Matched(_)) => {
+                self.observe_match(id, peer, other);
                 self.answer(id, peer, other, source)
             }
             (Some(State::Announced), Event::Header { header, cause, .. }) => match header {

@@ -106,6 +106,7 @@ impl Pml {
         let cause =
             site!(tracer, send.cause, Pml, "send_rendezvous", peer(peer), bytes(len), why(reason));
         let sender = self.ledger.requests.insert(send.request(State::Announced, cause));
+        self.observe_announcement(sender, peer)?;
         let is_large = len > self.bml.endpoint(peer).limits.eager_limit;
         let source = if is_large { self.register(sender, peer, len, Access::Source) } else { None };
         self.send_header(peer, Header::Rendezvous { envelope, len, sender, source }, cause)?;

@@ -20,6 +20,7 @@ pub struct Communicator {
     pub(super) members: Arc<Members>,
     collectives: Arc<Module>,
     registration: Registration,
+    is_strict: bool,
 }
 
 /// What each rank tells the others in a split.
@@ -52,7 +53,8 @@ impl Communicator {
             Module::new(runtime.engine.clone(), members.clone(), runtime.collectives.clone());
         let collectives = Arc::new(module);
         let registration = runtime.checker().register(&members, &collectives, made_by);
-        Self { runtime: runtime.clone(), members, collectives, registration }
+        let is_strict = runtime.checker().is_strict();
+        Self { runtime: runtime.clone(), members, collectives, registration, is_strict }
     }
 
     /// Gives it a name for the checker's reports. An empty one takes the name away.
@@ -100,6 +102,9 @@ impl Communicator {
     pub fn collective(&self, call: Call, collective: Collective<'_>) -> Result<()> {
         let (traced, len) = (self.runtime.enter(call), || collective.bytes());
         let cause = site!(traced.tracer, traced.cause, Api, collective.name(), bytes(len()));
+        if self.is_strict() {
+            self.runtime.checker().before_collective(self.for_checker(), call, &collective)?;
+        }
         self.collectives.run(call, cause, collective)
     }
     // ANCHOR_END: collective
@@ -115,8 +120,21 @@ impl Communicator {
     ) -> Result<RequestId> {
         let (traced, len) = (self.runtime.enter(call), || collective.bytes());
         let cause = site!(traced.tracer, traced.cause, Api, collective.name(), bytes(len()));
+        let check =
+            || self.runtime.checker().before_starting(self.for_checker(), call, &collective);
+        let check = self.is_strict().then(check).transpose()?;
         // SAFETY: by the caller's promise.
-        unsafe { self.collectives.clone().start(call, cause, collective) }
+        unsafe { self.collectives.clone().start(call, cause, collective, check) }
+    }
+
+    /// Whether `mpi_check` is `strict`, so that calls are to [declare](crate::check::declare) types.
+    #[inline]
+    pub fn is_strict(&self) -> bool {
+        self.is_strict
+    }
+
+    fn for_checker(&self) -> (&Members, &Arc<Module>, String) {
+        (&self.members, &self.collectives, self.name())
     }
 
     /// Makes a communicator of the same ranks. It is collective.

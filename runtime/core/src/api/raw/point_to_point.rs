@@ -70,7 +70,8 @@ impl Communicator {
     #[inline]
     pub(super) fn send_in(&self, lane: Lane, call: Call, data: &[u8], to: Envelope) -> Result<()> {
         let traced = self.runtime.enter(call);
-        let outgoing = self.outgoing(&traced, lane, Region::of(data), to, Manner::Blocking)?;
+        let outgoing =
+            self.outgoing(call, &traced, lane, Region::of(data), to, Manner::Blocking)?;
         // SAFETY: we borrow the data until `complete` returns, and by then the request is done.
         self.runtime.engine.complete(call, |pml| unsafe { pml.send(outgoing) }).map(drop)
     }
@@ -85,7 +86,8 @@ impl Communicator {
         filter: Filter,
     ) -> Result<Status> {
         let (traced, wanted) = (self.runtime.enter(call), self.wanted(lane, filter)?);
-        let incoming = incoming(&traced, Region::of_mut(buffer), wanted.peer, Manner::Blocking);
+        let incoming =
+            self.incoming(call, &traced, Region::of_mut(buffer), wanted.peer, Manner::Blocking);
         // SAFETY: we borrow the buffer until `complete` returns, and by then the request is done.
         self.runtime.engine.complete(call, |pml| unsafe { pml.receive(incoming, wanted) }.map(Some))
     }
@@ -102,8 +104,8 @@ impl Communicator {
     ) -> Result<Status> {
         let (lane, manner, engine) = (Lane::PointToPoint, Manner::Blocking, &self.runtime.engine);
         let (traced, wanted) = (self.runtime.enter(call), self.wanted(lane, filter)?);
-        let outgoing = self.outgoing(&traced, lane, Region::of(data), envelope, manner)?;
-        let incoming = incoming(&traced, Region::of_mut(buffer), wanted.peer, manner);
+        let outgoing = self.outgoing(call, &traced, lane, Region::of(data), envelope, manner)?;
+        let incoming = self.incoming(call, &traced, Region::of_mut(buffer), wanted.peer, manner);
         // SAFETY: we borrow both buffers until the wait below has seen both requests done.
         let (send, receive) = engine.start_with(|pml| unsafe {
             Ok((pml.send(outgoing)?, pml.receive(incoming, wanted)?))
@@ -127,7 +129,8 @@ impl Communicator {
         to: Envelope,
     ) -> Result<Option<RequestId>> {
         let traced = self.runtime.enter(call);
-        let outgoing = self.outgoing(&traced, Lane::PointToPoint, data, to, Manner::NonBlocking)?;
+        let outgoing =
+            self.outgoing(call, &traced, Lane::PointToPoint, data, to, Manner::NonBlocking)?;
         // SAFETY: by the caller's promise.
         self.runtime.engine.start_with(|pml| unsafe { pml.send(outgoing) })
     }
@@ -144,7 +147,7 @@ impl Communicator {
         filter: Filter,
     ) -> Result<RequestId> {
         let (traced, wanted) = (self.runtime.enter(call), self.wanted(Lane::PointToPoint, filter)?);
-        let incoming = incoming(&traced, buffer, wanted.peer, Manner::NonBlocking);
+        let incoming = self.incoming(call, &traced, buffer, wanted.peer, Manner::NonBlocking);
         // SAFETY: by the caller's promise.
         self.runtime.engine.start_with(|pml| unsafe { pml.receive(incoming, wanted) })
     }
@@ -187,6 +190,7 @@ impl Communicator {
     #[inline]
     fn outgoing(
         &self,
+        call: Call,
         traced: &Traced<'_>,
         lane: Lane,
         data: Region,
@@ -195,7 +199,25 @@ impl Communicator {
     ) -> Result<Outgoing> {
         let (peer, tag) = (self.peer(to)?, checked(tag)?);
         let cause = site!(traced.tracer, traced.cause, Api, "send", peer(peer), bytes(data.len));
+        let checker = || self.runtime.checker();
+        let mode =
+            if self.is_strict() { checker().before_send(call, mode, data.len) } else { mode };
         Ok(Outgoing { data, to: self.members.destination(lane, to, tag), mode, manner, cause })
+    }
+
+    #[inline]
+    fn incoming(
+        &self,
+        call: Call,
+        traced: &Traced<'_>,
+        buffer: Region,
+        from: Option<Rank>,
+        manner: Manner,
+    ) -> Incoming {
+        if self.is_strict() {
+            self.runtime.checker().before_receive(call, buffer.len);
+        }
+        incoming(traced, buffer, from, manner)
     }
 
     #[inline]
@@ -216,6 +238,9 @@ impl Runtime {
         buffer: Region,
         message: Message,
     ) -> Result<RequestId> {
+        if self.checker().is_strict() {
+            self.checker().before_receive(call, buffer.len);
+        }
         let incoming = incoming(&self.enter(call), buffer, None, Manner::NonBlocking);
         // SAFETY: by the caller's promise.
         self.engine.start_with(|pml| unsafe { pml.receive_claimed(incoming, message) })

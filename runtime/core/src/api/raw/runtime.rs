@@ -73,12 +73,12 @@ impl Runtime {
         progress::describe_cpus(&mut card);
         let (bml, cards) = Bml::wire_up(job, btl::BUILT_IN, card)?;
         let engine = Engine::start(job.clone(), Pml::new(job, bml), &cards)?;
+        let checker = Checker::start(&engine)?;
         if job.params.get(&PRECONNECT) {
             engine.start_with(|pml| (0..job.size).try_for_each(|peer| pml.nudge(peer)))?;
             engine.wait(Call::here("init"), Awaited::Until(&|pml| !pml.bml.has_unsent()), |_| {});
         }
         // ANCHOR_END: init
-        let checker = Checker::start(&engine)?;
         let preconnecting = engine.with(|pml| pml.bml.time_connecting());
         let milestones = Milestones { init_entered, init_left: rte::now(), ..Default::default() };
         // The world and the rank alone have the first two sets of context numbers.
