@@ -94,7 +94,10 @@ fn unreachable(
     if job.params.get(&btl::SELECTION).allows(missing) {
         text += &format!("try: mending what keeps {missing} out (`glass doctor` may help)");
     } else {
-        let wanted = |btl: &&Candidate| btl.btl.is_ok() || ["self", missing].contains(&btl.name);
+        // With nothing open, `self` alone would only lead to the next error.
+        let has_nothing = job.size > 1 && candidates.iter().all(|btl| btl.btl.is_err());
+        let needed: &[&str] = if has_nothing { &["self", "sm", "tcp"] } else { &["self", missing] };
+        let wanted = |btl: &&Candidate| btl.btl.is_ok() || needed.contains(&btl.name);
         let names: Vec<&str> = candidates.iter().filter(wanted).map(|btl| btl.name).collect();
         text += &format!("try: --mca btl {}", names.join(","));
     }
