@@ -7,3 +7,4 @@ mod glass_trace;
 mod launcher;
 mod support;
 mod templates;
+mod transports;

@@ -42,7 +42,7 @@ pub(super) fn open_one_of(job: &Arc<Job>, ports: &[Listed]) -> Result<Opened> {
     // The BML speaks up for a BTL that the user has named.
     let not_used = |why: &str| {
         if !job.params.get(&SELECTION).names(OPENIB.component.name) {
-            job.notice(format!("openib is not used: {why}"));
+            job.notice_for_all(format!("openib is not used: {why}"));
         }
     };
     let wanted = job.params.get(&IF_INCLUDE);
