@@ -1,0 +1,238 @@
+//! A request: one of the core's, with the packed copies that it uses and the outcome that it had.
+//!
+//! Invariant: a request lets go of its copies only when the core has finished with them.
+//! Open MPI: `ompi/request`.
+
+pub mod completion;
+mod table;
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::task::Poll;
+
+use glassmpi::raw::{RequestId, Requests, Status};
+use glassmpi::trace::Call;
+use table::REQUESTS;
+pub use table::live;
+
+use crate::abi::*;
+use crate::comm::Comm;
+use crate::datatype::Packed;
+use crate::error::{Error, Result, fail};
+use crate::handle::named;
+use crate::state::runtime;
+use crate::transfer::{Receiving, Sending};
+
+pub struct Request {
+    /// Its errors go to this one's handler.
+    comm: MPI_Comm,
+    stage: Stage,
+    role: Role,
+    /// `None` unless some data has gaps.
+    copies: Option<Box<Buffers>>,
+    persistent: Option<Arc<Persistent>>,
+}
+
+named!(Request, "request", MPI_REQUEST_NULL, MPI_ERR_REQUEST);
+
+enum Stage {
+    /// A persistent request between two uses.
+    Inactive,
+    Pending(RequestId),
+    /// The core is done, and the program has not been told yet.
+    Done(Outcome),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Send,
+    Receive,
+    Collective,
+}
+
+/// What a call reads and what it writes. `send: None` is `MPI_IN_PLACE`.
+pub struct Buffers {
+    pub send: Option<Packed>,
+    pub recv: Packed,
+}
+
+/// What `MPI_Start` is to start.
+pub struct Persistent {
+    pub comm: Arc<Comm>,
+    pub transfer: Transfer,
+}
+
+pub enum Transfer {
+    Send(Sending),
+    Receive(Receiving),
+}
+
+/// How a call ended. A truncated receive has both an error and a status.
+#[derive(Clone)]
+pub struct Outcome {
+    pub status: MPI_Status,
+    pub error: Option<Error>,
+}
+
+impl From<MPI_Status> for Outcome {
+    #[inline]
+    fn from(status: MPI_Status) -> Self {
+        Self { status, error: None }
+    }
+}
+
+impl Outcome {
+    #[inline]
+    pub fn of_receive(received: glassmpi::Result<Status>) -> Self {
+        received.map_or_else(Self::failed, |status| MPI_Status::from(status).into())
+    }
+
+    #[cold]
+    fn failed(error: glassmpi::Error) -> Self {
+        let status = match error {
+            glassmpi::Error::Truncated { sender, tag, capacity, .. } => {
+                MPI_Status::new(sender as c_int, tag, capacity)
+            }
+            _ => MPI_Status::EMPTY,
+        };
+        Self { status, error: Some(error.into()) }
+    }
+
+    /// Gives the program the status, unless it ignores it, and then the error.
+    #[inline]
+    pub fn report(self, status: Out<MPI_Status>) -> Result<()> {
+        self.status.store(status.optional());
+        self.error.map_or(Ok(()), Err)
+    }
+}
+
+impl Request {
+    /// A call that was over as soon as it had started.
+    #[inline]
+    pub fn done(comm: MPI_Comm, status: MPI_Status) -> Self {
+        Self {
+            comm,
+            stage: Stage::Done(status.into()),
+            role: Role::Send,
+            copies: None,
+            persistent: None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn pending(comm: MPI_Comm, role: Role, id: RequestId, buffers: Buffers) -> Self {
+        let has_copies =
+            buffers.recv.is_copy() || buffers.send.as_ref().is_some_and(Packed::is_copy);
+        let copies = has_copies.then(|| Box::new(buffers));
+        Self { comm, stage: Stage::Pending(id), role, copies, persistent: None }
+    }
+
+    pub fn persistent(handle: MPI_Comm, comm: &Arc<Comm>, transfer: Transfer) -> Self {
+        let persistent = Some(Arc::new(Persistent { comm: comm.clone(), transfer }));
+        Self { comm: handle, stage: Stage::Inactive, role: Role::Send, copies: None, persistent }
+    }
+
+    #[inline]
+    pub fn into_handle(self) -> MPI_Request {
+        REQUESTS.with(|table| table.insert(self))
+    }
+
+    fn refuse_if_collective(&self, handle: MPI_Request, what: &str) -> Result<()> {
+        if self.role == Role::Collective {
+            let error = fail!(
+                MPI_ERR_REQUEST,
+                "request is {handle:?}, a collective, which cannot be {what}; wait for it"
+            );
+            return Err(error.on(self.comm));
+        }
+        Ok(())
+    }
+
+    /// Takes the outcome from the core, if it has one.
+    #[inline]
+    fn collect(&mut self, requests: &mut Requests) {
+        if let Stage::Pending(id) = self.stage
+            && let Some(ended) = requests.take(id)
+        {
+            self.stage = Stage::Done(match ended {
+                Ok(_) if self.role != Role::Receive => MPI_Status::EMPTY.into(),
+                _ => Outcome::of_receive(ended),
+            });
+        }
+    }
+}
+
+/// Makes what a finished request received appear in the program's memory.
+#[cold]
+fn unpack(copies: &Buffers, role: Role, outcome: &Outcome) {
+    copies.recv.unpack(if role == Role::Receive { outcome.status.bytes() } else { usize::MAX });
+}
+
+/// Starts a persistent request.
+pub fn start(call: Call, name: impl std::fmt::Display, handle: MPI_Request) -> Result<()> {
+    let (comm, persistent) = REQUESTS.with(|table| match table.get(&name, handle)? {
+        Request { comm, stage: Stage::Inactive, persistent: Some(persistent), .. } => {
+            Ok((*comm, persistent.clone()))
+        }
+        Request { comm, persistent: Some(_), .. } => Err(fail!(
+            MPI_ERR_REQUEST,
+            "{name} is {handle:?}, which is still active; wait for it first"
+        )
+        .on(*comm)),
+        Request { comm, .. } => {
+            Err(fail!(MPI_ERR_REQUEST, "{name} is {handle:?}, which is not a persistent request")
+                .on(*comm))
+        }
+    })?;
+    let started = match &persistent.transfer {
+        Transfer::Send(sending) => sending.clone().start(call, comm, &persistent.comm),
+        Transfer::Receive(receiving) => receiving.clone().start(call, comm, &persistent.comm),
+    };
+    let started =
+        Request { persistent: Some(persistent), ..started.map_err(|error| error.on(comm))? };
+    REQUESTS.with(|table| table.get(&name, handle).map(|request| *request = started))
+}
+
+/// Withdraws a receive that nothing has matched. A send goes on, as MPI 4.0 deprecates the rest.
+pub fn cancel(handle: MPI_Request) -> Result<()> {
+    let pending = REQUESTS.with(|table| {
+        let request = table.get("request", handle)?;
+        request.refuse_if_collective(handle, "cancelled")?;
+        Ok::<_, Error>(if let Stage::Pending(id) = request.stage { Some(id) } else { None })
+    })?;
+    pending.inspect(|&id| runtime().cancel(id));
+    Ok(())
+}
+
+/// Gives up the handle. What is under way goes on.
+pub fn free(place: &Cell<MPI_Request>) -> Result<()> {
+    let handle = place.get();
+    let Request { stage, role, copies, .. } = REQUESTS.with(|table| {
+        table.get("request", handle)?.refuse_if_collective(handle, "freed")?;
+        Ok::<_, Error>(table.remove(handle))
+    })?;
+    place.set(MPI_REQUEST_NULL);
+    let (id, kept) = match (stage, copies) {
+        (Stage::Pending(id), Some(copies)) if role == Role::Receive => {
+            let unpack_later = async move {
+                unpack(&copies, role, &Outcome::of_receive(ending(id).await));
+                Ok(())
+            };
+            (runtime().spawn(unpack_later)?, None)
+        }
+        (Stage::Pending(id), copies) => (id, copies),
+        (Stage::Done(outcome), Some(copies)) => {
+            unpack(&copies, role, &outcome);
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
+    runtime().requests(|requests| requests.detach(id, Box::new(kept)));
+    Ok(())
+}
+
+/// How a task of the engine waits for one of the core's requests.
+pub fn ending(id: RequestId) -> impl Future<Output = glassmpi::Result<Status>> {
+    let look = move || runtime().requests(|requests| requests.take(id));
+    std::future::poll_fn(move |_| look().map_or(Poll::Pending, Poll::Ready))
+}
