@@ -11,10 +11,6 @@ use super::pmi_line::PmiLine;
 use super::{Card, Launcher, MAX_RANKS};
 use crate::{Error, Rank, Result};
 
-/// Slurm silently loses a request of over 1024 bytes, and Hydra 4 cuts a value there. A host with
-/// many interfaces has a longer card.
-const FOREIGN_LINE_BYTES: usize = 1000;
-
 /// A rank's connection to a real launcher.
 pub(super) struct Pmi {
     pub(super) rank: Rank,
@@ -63,40 +59,20 @@ impl Pmi {
         let reply = self.ask(request)?;
         PmiLine(&reply).get(field).map(str::to_owned).ok_or_else(|| refused(request, &reply))
     }
-
-    /// A value too long for another launcher ends in `|`, and goes on under its key with `+` added.
-    fn put(&self, key: &str, value: &str) -> Result<()> {
-        let request = format!("cmd=put kvsname={} key={key} value=", self.store);
-        let room = FOREIGN_LINE_BYTES.saturating_sub(request.len() + "|\n".len()).max(1);
-        match (room..value.len()).find(|&cut| value.is_char_boundary(cut)) {
-            Some(cut) if !self.can_get_all => {
-                self.ask(&format!("{request}{}|", &value[..cut]))?;
-                self.put(&format!("{key}+"), &value[cut..])
-            }
-            _ => self.ask(&format!("{request}{value}")).map(drop),
-        }
-    }
-
-    fn get(&self, key: &str) -> Result<String> {
-        let value = self.ask_for("value", &format!("cmd=get kvsname={} key={key}", self.store))?;
-        match value.strip_suffix('|') {
-            Some(start) => Ok(start.to_owned() + &self.get(&format!("{key}+"))?),
-            None => Ok(value),
-        }
-    }
 }
 
 impl Launcher for Pmi {
     // ANCHOR: exchange
     fn exchange(&self, card: Card) -> Result<Vec<Card>> {
-        self.put(&format!("card-{}", self.rank), &card.0)?;
+        let Self { rank, store, .. } = self;
+        self.ask(&format!("cmd=put kvsname={store} key=card-{rank} value={}", card.0))?;
         self.barrier()?;
         if self.can_get_all {
-            let request = format!("cmd=get_all kvsname={} key=card-", self.store);
-            let cards = self.ask_for("value", &request)?;
+            let cards = self.ask_for("value", &format!("cmd=get_all kvsname={store} key=card-"))?;
             return Ok(cards.split('|').map(|card| Card(card.to_owned())).collect());
         }
-        (0..self.size).map(|peer| self.get(&format!("card-{peer}")).map(Card)).collect()
+        let get = |peer| self.ask_for("value", &format!("cmd=get kvsname={store} key=card-{peer}"));
+        (0..self.size).map(|peer| get(peer).map(Card)).collect()
     }
     // ANCHOR_END: exchange
 

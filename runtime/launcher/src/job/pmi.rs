@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use glassmpi::Rank;
 use glassmpi::rte::pmi_line::PmiLine;
 
-/// The longest request. With [`MAX_KEYS_PER_RANK`] it bounds the table.
-pub const MAX_LINE_BYTES: usize = 16 << 10;
+/// The longest request, as in Hydra. With [`MAX_KEYS_PER_RANK`] it bounds the table.
+pub const MAX_LINE_BYTES: usize = 4096;
 const MAX_KEYS_PER_RANK: usize = 256;
 
 /// What must be done about a request.
