@@ -79,7 +79,8 @@ fn expand(pattern: &str, names: &mut Vec<String>) -> Option<()> {
     for range in ranges.split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let width = first.len();
-        for number in first.parse::<u64>().ok()?..=last.parse().ok()? {
+        let numbers = first.parse::<u64>().ok()?..=last.parse().ok()?;
+        for number in Some(numbers).filter(|numbers| !numbers.is_empty())? {
             expand(&format!("{before}{number:0width$}{after}"), names)?;
         }
     }
@@ -99,10 +100,28 @@ mod tests {
 
     #[test]
     fn a_wrong_or_absurd_list_is_refused() {
-        for (nodes, slots) in
-            [("n[1-2]", "1"), ("n", "1,1"), ("n[1-99999999999]", "1"), ("n[", "1")]
-        {
+        for (nodes, slots) in [
+            ("n[1-2]", "1"),
+            ("n", "1,1"),
+            ("n[1-99999999999]", "1"),
+            ("n[", "1"),
+            ("n[1-99999999999][2-1]", "1"),
+        ] {
             assert_eq!(slurm_hosts(nodes, slots), None, "{nodes}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_list_gives_safe_hosts_or_none(
+            nodes in r"(n|\[[0-9]-[0-9]\]|[-,;\[\]0-9é]){1,6}",
+            slots in r"[0-4](\(x[0-9]\))?(,[0-9(x)]){0,2}",
+        ) {
+            for host in slurm_hosts(&nodes, &slots).unwrap_or_default() {
+                assert!(host.slots > 0 && hostfile::check_name("host", &host.name).is_ok());
+            }
         }
     }
 }
