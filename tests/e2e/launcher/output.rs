@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
+use rustix::pty::{self, OpenptFlags};
+
 use super::{assert_all_end, job, read_pids};
 use crate::support::Scratch;
 
@@ -51,6 +53,19 @@ fn the_two_streams_stay_apart_and_can_be_tagged() {
     assert!(ran.stderr.contains("[1,1]<stderr>:err\n"), "{ran}");
     let merged = scratch.shell("mpirun -np 1 sh -c 'echo 1; echo 2 >&2; echo 3' 2>&1").succeeds();
     assert_eq!(merged.stdout, "1\n2\n3\n");
+}
+
+#[test]
+fn ranks_see_a_terminal_only_if_mpirun_does() {
+    let terminal = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC);
+    let (scratch, terminal) = (Scratch::new(), terminal.unwrap());
+    pty::unlockpt(&terminal).unwrap();
+    let name = pty::ptsname(&terminal, []).unwrap().into_string().unwrap();
+    scratch.shell(&format!("mpirun -np 2 sh -c 'test -t 1 && echo yes' >{name}")).succeeds();
+    let mut shown = [0; 10];
+    fs::File::from(terminal).read_exact(&mut shown).unwrap();
+    assert_eq!(&shown, b"yes\r\nyes\r\n");
+    scratch.command("mpirun -np 2 test ! -t 1").succeeds();
 }
 
 #[test]

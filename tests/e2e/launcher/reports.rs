@@ -29,8 +29,12 @@ fn the_transports_report_has_sm_inside_virtual_nodes_and_tcp_between() {
 #[test]
 fn shared_memory_does_not_reach_across_virtual_nodes() {
     let scratch = Scratch::new();
-    let command = rank::under(&scratch, "mpirun -np 2 --virtual-nodes 2 -mca btl self,sm");
-    command.fails_saying(&["cannot reach", "vnode0", "vnode1"]);
+    let command = rank::under(
+        &scratch,
+        "mpirun -np 2 --virtual-nodes 2 -mca btl self,sm --report transports",
+    );
+    let ran = command.fails_saying(&["cannot reach", "vnode0", "vnode1"]);
+    assert!(!ran.stdout.contains("BTL"), "there is no traffic to report: {ran}");
 }
 
 #[test]

@@ -71,6 +71,11 @@ impl Reports {
 
     fn render(&self, topics: &[Topic], format: Format) -> String {
         let crowded = self.nodes.iter().any(NodeLoad::is_crowded);
+        // A job that failed has no traffic to show, and an empty table would bury the reason.
+        let is_shown = |&topic: &Topic| {
+            topic == Topic::Startup || format != Format::Table || !self.transports.is_empty()
+        };
+        let topics: Vec<Topic> = topics.iter().copied().filter(is_shown).collect();
         let tables = topics.iter().map(|topic| match topic {
             Topic::Startup => ("startup", self.startup.table(self.emulated, crowded, format)),
             Topic::Transports => ("transports", transports::table(self, format)),
