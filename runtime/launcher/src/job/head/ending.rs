@@ -22,7 +22,7 @@ pub(super) const TIME_TO_DIE: Duration = Duration::from_millis(500);
 /// From SIGKILL until mpirun stops waiting.
 const TIME_TO_VANISH: Duration = Duration::from_secs(3);
 /// How long the fate of a lost rank may take to arrive, once a witness has spoken.
-pub(super) const TIME_TO_TESTIFY: Duration = Duration::from_millis(500);
+pub(super) const TIME_TO_TESTIFY: Duration = Duration::from_secs(1);
 /// How long SIGSTOP gets to reach the ranks before mpirun stops itself.
 const TIME_TO_STOP: Duration = Duration::from_millis(100);
 
