@@ -1,10 +1,13 @@
 //! End-to-end tests: the real programs, run as a user would run them.
 
 mod book;
+mod bucket_sort;
 mod glass_info;
 mod glass_job;
 mod glass_trace;
 mod launcher;
+mod mpi_bench;
 mod support;
 mod templates;
 mod transports;
+mod tuned;

@@ -83,7 +83,8 @@ fn a_forced_algorithm_that_does_not_apply_falls_back_with_a_notice() {
         let case = Case { kind, simulator, root, count, ragged, in_place, commutative };
         let outcome = case.run(&forcing(kind, wanted, 0));
         let (kind, wanted, stand_in) = (kind.name(), wanted.name(), stand_in.name());
-        let notice = format!("{kind} falls back to {stand_in}: {wanted} works only if {needs}");
+        let named = if wanted == "two_proc" { "the decision table" } else { stand_in };
+        let notice = format!("{kind} falls back to {named}: {wanted} works only if {needs}");
         assert_eq!((outcome.decisions[0].0, outcome.notices), (stand_in, vec![notice]));
     }
 }

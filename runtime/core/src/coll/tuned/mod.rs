@@ -115,8 +115,11 @@ impl Tuned {
     pub async fn run(&self, comm: &impl PointToPoint, call: Collective<'_>) -> Result<()> {
         let Decision { algorithm, segment, why } = self.decide(&Shape::of(&call, comm.size()));
         comm.decided(algorithm.name(), format_args!("{why}"));
-        if let Why::StandIn { .. } = why {
-            comm.notice(format_args!("{} falls back to {}: {why}", call.name(), algorithm.name()));
+        if let Why::StandIn { wanted, .. } = why {
+            // The table's choice varies from call to call, and naming it would repeat the notice.
+            let stand_in = requirement(call.kind(), wanted).and_then(|(_, stand_in)| stand_in);
+            let stand_in = stand_in.map_or("the decision table", Algorithm::name);
+            comm.notice(format_args!("{} falls back to {stand_in}: {why}", call.name()));
         }
         base::run(comm, call, algorithm, if segment == 0 { usize::MAX } else { segment }).await
     }
