@@ -37,3 +37,34 @@ pub fn order_and_content(comm: &Comm, keys: &[i64], before: Fingerprint) -> Resu
     Ok(())
 }
 // ANCHOR_END: check
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use glassmpi::World;
+    use glassmpi::rte::run_as_threads;
+
+    use super::*;
+
+    /// What three ranks say, if they started with 2, 4 and 6 and now have these keys.
+    fn complaints(now: [&'static [i64]; 3]) -> String {
+        let rank = move |job| {
+            let world = World::of(job);
+            let before = Fingerprint::of(&[2 + 2 * world.rank() as i64]);
+            let verdict = order_and_content(&world, now[world.rank()], before);
+            world.finalize().unwrap();
+            verdict.err().map_or(String::new(), |error| error.to_string())
+        };
+        run_as_threads(3, &Default::default(), Duration::from_secs(60), rank).unwrap().concat()
+    }
+
+    #[test]
+    fn the_check_catches_each_kind_of_wrong_result() {
+        assert_eq!(complaints([&[], &[2, 4], &[6]]), "");
+        assert!(complaints([&[4, 2], &[6], &[]]).contains("out of order"));
+        assert!(complaints([&[2, 6], &[], &[4]]).contains("out of order"));
+        assert!(complaints([&[2], &[], &[6]]).contains("lost"));
+        assert!(complaints([&[3], &[3], &[6]]).contains("changed"));
+    }
+}
