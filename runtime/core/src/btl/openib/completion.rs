@@ -34,7 +34,6 @@ impl Openib {
             Work::Frame => {
                 self.mpool.give_back(fragment.local);
                 endpoint.frames -= 1;
-                self.unsent -= 1;
                 None
             }
             Work::Credits => None,

@@ -56,8 +56,8 @@ struct Openib {
     stopwatch: Stopwatch,
     /// Taken from the device, and not handled yet.
     completions: VecDeque<Completion>,
-    /// The frames that have been accepted and have not reached their peer.
-    unsent: usize,
+    /// The fragments that wait in endpoints. Those that are posted leave without further polls.
+    pending: usize,
     /// A random number that tells this rank's handshakes from another job's.
     cookie: u32,
 }
@@ -75,7 +75,7 @@ impl Openib {
             connecting: Vec::new(),
             stopwatch: Stopwatch::default(),
             completions: VecDeque::new(),
-            unsent: 0,
+            pending: 0,
             cookie: crate::rte::now() as u32 ^ std::process::id().rotate_left(16),
             verbs,
             sizes,
@@ -161,7 +161,6 @@ impl Btl for Openib {
         header.copy_from_slice(frame.header);
         rest[..frame.payload.len()].copy_from_slice(frame.payload);
 
-        self.unsent += 1;
         let local = Local { region: buffer.region.part(0, size), ..buffer };
         self.post_or_queue(peer, Fragment { work: Work::Frame, local, cause })?;
         Ok(Offer::Accepted)
@@ -202,7 +201,7 @@ impl Btl for Openib {
     }
 
     fn has_unsent(&self) -> bool {
-        self.unsent > 0
+        self.pending > 0
     }
 
     fn time_connecting(&self) -> Duration {

@@ -31,6 +31,7 @@ impl Openib {
             self.stopwatch.connection_started();
         }
         endpoint.pending.push_back(fragment);
+        self.pending += 1;
         Ok(())
     }
     // ANCHOR_END: post_or_queue
@@ -40,7 +41,7 @@ impl Openib {
     pub(super) fn post_pending(&mut self, peer: Rank) -> Result<()> {
         while self.endpoints[peer].obstacle(self.sizes.work_requests).is_none() {
             let endpoint = &mut self.endpoints[peer];
-            let fragment = match endpoint.pending.pop_front() {
+            let fragment = match endpoint.pending.pop_front().inspect(|_| self.pending -= 1) {
                 Some(fragment) => fragment,
                 // No frame is going the peer's way to take its credits along.
                 None if 2 * endpoint.credits_owed >= self.sizes.credits => {

@@ -13,10 +13,7 @@ fn a_port_that_goes_down_is_named_with_the_peer() {
     let [mut unconnected, _silent] = pair(SETTINGS);
     let [mut calling, _busy] = pair(SETTINGS);
     assert_eq!(calling.offer(1, b"anyone?"), Offer::Accepted);
-    let mut connected = pair(SETTINGS);
-    assert_eq!(connected[0].offer(1, b"hello"), Offer::Accepted);
-    run(&mut connected, |ends| ends[1].inbox.frames.len() == 1 && !ends[0].btl.has_unsent());
-    let [mut connected, _cut_off] = connected;
+    let [mut connected, _cut_off] = connected(SETTINGS);
 
     assert!(Command::new("ip").args(["link", "set", "spare", "down"]).status().unwrap().success());
 

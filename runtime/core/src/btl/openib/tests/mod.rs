@@ -142,6 +142,14 @@ fn pair(settings: Settings<'_>) -> [End; 2] {
     ends
 }
 
+/// Two ranks that have connected, and have nothing under way.
+fn connected(settings: Settings<'_>) -> [End; 2] {
+    let mut ends = pair(settings);
+    assert_eq!(ends[0].offer(1, b"hello"), Offer::Accepted);
+    run(&mut ends, |ends| ends[1].inbox.frames.len() == 1 && ends[0].btl.endpoints[1].frames == 0);
+    ends
+}
+
 /// Polls both ends until `done` holds.
 fn run(ends: &mut [End; 2], done: impl Fn(&[End; 2]) -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);

@@ -7,13 +7,6 @@ use crate::btl::conformance::{self, Setup};
 use crate::btl::{Access, MAX_HEADER, Rdma, Region, Registered, Transfer};
 use crate::trace::{Call, Layer, Origin};
 
-fn connected(settings: Settings<'_>) -> [End; 2] {
-    let mut ends = pair(settings);
-    assert_eq!(ends[0].offer(1, b"hello"), Offer::Accepted);
-    run(&mut ends, |ends| ends[1].inbox.frames.len() == 1 && !ends[0].btl.has_unsent());
-    ends
-}
-
 fn register(end: &mut End, region: Region, access: Access) -> Registered {
     let peer = 1 - end.btl.job.rank;
     // SAFETY: each test keeps its buffers until its transfers have ended.
@@ -93,6 +86,17 @@ fn frames_wait_in_the_endpoint_for_the_connection_and_outside_it_for_credits() {
     assert_eq!(ends[0].btl.endpoints[0].state, State::Closed);
     assert!(ends[0].btl.time_connecting() >= busy);
     assert_eq!(ends[1].btl.time_connecting(), Duration::ZERO);
+}
+
+/// Otherwise every blocking send would wake the progress thread.
+#[test]
+fn a_posted_frame_needs_no_more_polls_of_its_sender() {
+    let [mut sender, mut receiver] = connected(&[]);
+    assert_eq!(sender.offer(1, b"alone"), Offer::Accepted);
+    assert!(!sender.btl.has_unsent());
+    while receiver.inbox.frames.len() < 2 {
+        receiver.step();
+    }
 }
 
 #[test]
