@@ -2,6 +2,7 @@
 
 mod book;
 mod bucket_sort;
+mod checker;
 mod glass_info;
 mod glass_job;
 mod glass_trace;

@@ -31,8 +31,11 @@ object!(Comm, "communicator", MPI_COMM_NULL, MPI_ERR_COMM);
 
 impl Comm {
     pub fn define_predefined(runtime: &Arc<Runtime>) {
-        let named =
-            |name: &str, core| Arc::new(Self { name: Mutex::new(name.into()), ..Self::new(core) });
+        let named = |name: &str, core| {
+            let comm = Self::new(core);
+            comm.rename(name.as_bytes());
+            Arc::new(comm)
+        };
         MPI_COMM_WORLD.define(named("MPI_COMM_WORLD", Communicator::world(runtime)));
         MPI_COMM_SELF.define(named("MPI_COMM_SELF", Communicator::alone(runtime)));
     }
@@ -41,6 +44,11 @@ impl Comm {
         let group = Arc::new((0..core.size()).flat_map(|rank| core.peer(rank)).collect());
         let (attributes, name, errhandler) = Default::default();
         Self { core, group, topology: None, attributes, name, errhandler }
+    }
+
+    pub fn rename(&self, name: &[u8]) {
+        self.core.set_name(&String::from_utf8_lossy(name));
+        *lock(&self.name) = name.to_vec();
     }
 
     /// A handle to a communicator that was made from this one, or the null handle if none was.

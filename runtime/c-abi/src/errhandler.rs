@@ -99,6 +99,7 @@ pub fn explain(code: c_int) -> Option<String> {
 /// Tells the right handler of an error. If that returns, so does this, with the error's code.
 #[cold]
 pub fn raise(call: Call, subject: Subject, error: Error) -> c_int {
+    crate::check::withdraw();
     let message = format!("{}: {}", call.name, error.message);
     let _ = LATEST.try_with(|latest| latest.replace(Some((error.class, message.clone()))));
     let (mut comm, handler) = handler_for(error.comm.map_or(subject, Subject::Comm));

@@ -102,6 +102,7 @@ impl<T: Object> Handle<T> {
             None => Self::first(PREDEFINED + free.made).inspect(|_| free.made += 1)?,
         };
         handle.define(object.into());
+        crate::check::made(handle.0, T::KIND.noun);
         Ok(handle)
     }
 
@@ -154,6 +155,7 @@ impl<T: Object> Handle<T> {
         );
         slot.handle.store(0, Release);
         free.reusable.push(self.next());
+        crate::check::freed(self.0);
         // SAFETY: this takes over the slot's count, and the slot no longer matches any handle.
         Ok(unsafe { Arc::from_raw(slot.object.load(Relaxed)) })
     }
@@ -201,12 +203,6 @@ impl<T> Table<T> {
     pub const fn new() -> Self {
         let free = Mutex::new(Free { reusable: Vec::new(), made: 0 });
         Self { chunks: [const { OnceLock::new() }; CHUNKS], free }
-    }
-
-    /// How many handles the program has made and not freed.
-    pub fn live(&self) -> usize {
-        let free = lock(&self.free);
-        free.made - free.reusable.len()
     }
 }
 

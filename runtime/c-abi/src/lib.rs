@@ -10,6 +10,7 @@ mod abi;
 mod attribute;
 mod boundary;
 mod buffered;
+mod check;
 mod collective;
 mod comm;
 mod datatype;
@@ -27,5 +28,3 @@ mod threads;
 mod topology;
 mod transfer;
 mod window;
-
-pub use state::live_handles;

@@ -43,6 +43,7 @@ impl Message {
             return Ok(Request::done(MPI_COMM_SELF, MPI_Status::FROM_NOBODY));
         }
         let comm = handle.get("message")?.comm;
+        crate::check::receives(data.2);
         let mut recv =
             data.check(Typed::PLAIN).and_then(Packed::to_write).map_err(|error| error.on(comm))?;
         let claimed =

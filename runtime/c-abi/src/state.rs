@@ -15,15 +15,9 @@ use glassmpi::trace::Call;
 use crate::abi::*;
 use crate::comm::Comm;
 use crate::datatype::Datatype;
-use crate::errhandler::Errhandler;
 use crate::error::{Error, Result, fail};
-use crate::group::Group;
-use crate::handle::Object;
 use crate::info::Info;
-use crate::message::Message;
-use crate::op::Op;
-use crate::window::Window;
-use crate::{buffered, request, threads};
+use crate::{buffered, check, threads};
 
 const NOT_STARTED: u8 = 0;
 const STARTING: u8 = 1;
@@ -87,6 +81,7 @@ pub fn init(thread_level: c_int) -> Result<()> {
     Datatype::define_predefined();
     MPI_GROUP_EMPTY.define(Arc::default());
     MPI_INFO_ENV.define(Arc::new(Info::of_environment(job.size, &job.node)));
+    check::after_init(&runtime);
     let (size, main_thread) = (job.size as c_int, std::thread::current().id());
     PROCESS.get_or_init(|| Process { runtime, size, main_thread });
     PHASE.store(RUNNING, Release);
@@ -99,6 +94,7 @@ pub fn finalize(call: Call) -> Result<()> {
         comm.get("comm")?.attributes.delete_all(comm)?;
     }
     buffered::flush(call);
+    check::before_finalize(runtime());
     let outcome = runtime().finalize(call);
     PHASE.store(FINALIZED, Release);
     Ok(outcome?)
@@ -116,23 +112,4 @@ pub fn abort(message: String, status: c_int) -> ! {
         let _ = std::io::stderr().write_all(format!("{message}\n").as_bytes());
         libc::_exit(status)
     }
-}
-
-/// For each kind of object, how many handles the program has made and not yet freed.
-pub fn live_handles() -> [(&'static str, usize); 9] {
-    fn of<T: Object>() -> (&'static str, usize) {
-        (T::KIND.noun, T::table().live())
-    }
-    let requests = ("request", request::live());
-    [
-        requests,
-        of::<Comm>(),
-        of::<Group>(),
-        of::<Datatype>(),
-        of::<Op>(),
-        of::<Info>(),
-        of::<Errhandler>(),
-        of::<Message>(),
-        of::<Window>(),
-    ]
 }

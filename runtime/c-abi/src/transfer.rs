@@ -7,6 +7,7 @@ use glassmpi::raw::{Envelope, Filter, Region};
 use glassmpi::trace::Call;
 
 use crate::abi::*;
+use crate::check;
 use crate::comm::Comm;
 use crate::datatype::{Buffer, Names, Packed, Typed};
 use crate::error::{Result, not_negative};
@@ -56,6 +57,7 @@ impl Sending {
 
     #[inline(always)]
     pub fn named(data: Typed, names: Names, envelope: Option<Envelope>) -> Result<Self> {
+        envelope.inspect(|_| check::sends(data.2));
         Ok(Self { data: buffer(data, names, envelope.is_some())?, envelope })
     }
 
@@ -103,12 +105,14 @@ impl Receiving {
 
     #[inline(always)]
     pub fn named(data: Typed, names: Names, filter: Option<Filter>) -> Result<Self> {
+        filter.inspect(|_| check::receives(data.2));
         Ok(Self { buffer: buffer(data, names, filter.is_some())?, filter })
     }
 
     #[inline(always)]
     pub fn run(self, call: Call, comm: &Comm) -> Result<Outcome> {
         let Some(filter) = self.filter else { return Ok(MPI_Status::FROM_NOBODY.into()) };
+        check::about_to_receive(call, &self.buffer);
         let mut buffer = Packed::to_write(self.buffer)?;
         let outcome = Outcome::of_receive(comm.core.recv(call, buffer.bytes_mut(), filter));
         buffer.unpack(outcome.status.bytes());
@@ -132,6 +136,7 @@ impl Receiving {
         let (Some(envelope), Some(filter)) = (sending.envelope, self.filter) else {
             return sending.run(call, comm).and_then(|()| self.run(call, comm));
         };
+        check::about_to_receive(call, &self.buffer);
         let (mut data, mut buffer) =
             (Packed::to_read(sending.data)?, Packed::to_write(self.buffer)?);
         data.keep_apart_from(&buffer)?;

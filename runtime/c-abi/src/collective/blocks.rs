@@ -30,6 +30,11 @@ impl Varied {
         address == MPI_IN_PLACE
     }
 
+    /// The type that all its blocks have, or else the null handle.
+    pub fn datatype(self) -> MPI_Datatype {
+        if let Self::V(.., datatype) = self { datatype } else { MPI_DATATYPE_NULL }
+    }
+
     pub fn check(
         self,
         ranks: usize,

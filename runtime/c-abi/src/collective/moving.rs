@@ -5,6 +5,7 @@ use glassmpi::coll::{Blocks, Collective, SendBlocks};
 use super::blocks::{Names, Placed};
 use super::{Part, Varied, destination};
 use crate::abi::*;
+use crate::check;
 use crate::datatype::{Buffer, Packed, Typed};
 use crate::error::Result;
 use crate::request::Buffers;
@@ -32,6 +33,7 @@ impl Part<'_> {
 
     #[inline]
     pub fn bcast(self, data: Typed, root: c_int) -> Result<()> {
+        check::collective(data.2, data.2);
         let ((root, is_root), buffer) =
             (self.root(root)?, data.check(&["buffer", "count", "datatype"])?);
         let mut packed = destination(buffer, is_root)?;
@@ -41,6 +43,7 @@ impl Part<'_> {
     }
 
     pub fn gather(self, send: Typed, recv: Typed, root: c_int) -> Result<()> {
+        check::collective(send.2, recv.2);
         let ((root, is_root), ranks) = (self.root(root)?, self.comm.size());
         let all = if is_root { recv.check_times(ranks, Typed::RECV)? } else { Buffer::EMPTY };
         let mut buffers =
@@ -52,6 +55,7 @@ impl Part<'_> {
     }
 
     pub fn gatherv(self, send: Typed, recv: Varied, root: c_int) -> Result<()> {
+        check::collective(send.2, recv.datatype());
         let (root, is_root) = self.root(root)?;
         let all = if is_root { recv.check(self.comm.size(), GATHERED)? } else { Placed::NONE };
         let mut buffers =
@@ -63,6 +67,7 @@ impl Part<'_> {
     }
 
     pub fn scatter(self, send: Typed, recv: Typed, root: c_int) -> Result<()> {
+        check::collective(send.2, recv.2);
         let ((root, is_root), ranks) = (self.root(root)?, self.comm.size());
         let all = if is_root { source(send, ranks, false)? } else { None };
         let (mut buffers, receives) = scatter_buffers(all, recv)?;
@@ -74,6 +79,7 @@ impl Part<'_> {
     }
 
     pub fn scatterv(self, send: Varied, recv: Typed, root: c_int) -> Result<()> {
+        check::collective(send.datatype(), recv.2);
         let (root, is_root) = self.root(root)?;
         let all = if is_root { send.check(self.comm.size(), SCATTERED)? } else { Placed::NONE };
         let packed = is_root.then(|| Packed::to_read(all.buffer)).transpose()?;
@@ -88,6 +94,7 @@ impl Part<'_> {
     // ANCHOR: allgather
     #[inline]
     pub fn allgather(self, send: Typed, recv: Typed) -> Result<()> {
+        check::collective(send.2, recv.2);
         let ranks = self.comm.size();
         let all = destination(recv.check_times(ranks, Typed::RECV)?, send.is_in_place())?;
         let mut buffers = Buffers::new(source(send, 1, true)?, all)?;
@@ -99,6 +106,7 @@ impl Part<'_> {
     // ANCHOR_END: allgather
 
     pub fn allgatherv(self, send: Typed, recv: Varied) -> Result<()> {
+        check::collective(send.2, recv.datatype());
         let all = recv.check(self.comm.size(), GATHERED)?;
         let mut buffers =
             Buffers::new(source(send, 1, true)?, destination(all.buffer, send.is_in_place())?)?;
@@ -110,6 +118,7 @@ impl Part<'_> {
 
     #[inline]
     pub fn alltoall(self, send: Typed, recv: Typed) -> Result<()> {
+        check::collective(send.2, recv.2);
         let ranks = self.comm.size();
         let all = destination(recv.check_times(ranks, Typed::RECV)?, send.is_in_place())?;
         let mut buffers = Buffers::new(source(send, ranks, true)?, all)?;
@@ -122,6 +131,7 @@ impl Part<'_> {
 
     /// Once its blocks are bytes, `MPI_Alltoallw` is this too.
     pub fn alltoallv(self, send: Varied, recv: Varied) -> Result<()> {
+        check::collective(send.datatype(), recv.datatype());
         let (ranks, in_place) = (self.comm.size(), send.is_in_place());
         let outgoing = if in_place { Placed::NONE } else { send.check(ranks, OUTGOING)? };
         let incoming = recv.check(ranks, INCOMING)?;

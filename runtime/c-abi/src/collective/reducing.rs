@@ -18,6 +18,7 @@ impl Operands {
     #[inline(always)]
     fn check(self, inputs: usize, results: Option<usize>) -> Result<(Buffers, Reduction)> {
         let Self(send, recv, handle, op) = self;
+        crate::check::collective(handle, handle);
         let datatype = Datatype::committed(handle, "datatype")?;
         let reduction = op::reduction(op, handle, &datatype)?;
         let in_place = send == MPI_IN_PLACE && results.is_some();

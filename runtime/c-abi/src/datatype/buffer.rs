@@ -117,6 +117,16 @@ impl Buffer {
         self.gaps.as_deref().cloned().unwrap_or(Layout::run(0, self.len))
     }
 
+    /// The addresses of each of its runs of bytes.
+    pub fn runs(&self) -> Vec<std::ops::Range<usize>> {
+        let mut runs = Vec::new();
+        let _ = self.layout().walk(self.address.pointer().addr() as isize, &mut |start, len| {
+            runs.extend((len > 0).then(|| start as usize..start as usize + len));
+            std::ops::ControlFlow::Continue(())
+        });
+        runs
+    }
+
     /// Copies the data into `packed`, as far as either goes.
     pub fn pack(&self, packed: &mut [u8]) {
         // SAFETY: the program vouches for the memory that it described.

@@ -80,6 +80,12 @@ impl Packed {
         self.len
     }
 
+    /// The program's memory that it is, or is a copy of.
+    pub fn original(&self) -> Buffer {
+        let direct = Buffer { address: self.start, len: self.len, gaps: None };
+        self.copy.as_ref().map_or(direct, |copy| copy.of.clone())
+    }
+
     #[inline]
     pub fn is_copy(&self) -> bool {
         self.copy.is_some()

@@ -153,7 +153,7 @@ export!(
     #[also(PMPI_Comm_set_name)]
     pub unsafe extern "C" fn MPI_Comm_set_name(comm: MPI_Comm, comm_name: In<c_char>) -> c_int {
         on_comm(CALL, comm, |comm| {
-            *lock(&comm.name) = comm_name.text("comm_name")?.trim_ascii_end().to_vec();
+            comm.rename(comm_name.text("comm_name")?.trim_ascii_end());
             Ok(())
         })
     }

@@ -54,7 +54,10 @@ impl<'a> Batch<'a> {
         let mut batch = Self { places, active: 0, done: 0 };
         let mut pending = SmallVec::new();
         batch.survey(&mut pending, name)?;
-        let collect = |requests: &mut Requests| batch.collect(requests);
+        let collect = |requests: &mut Requests| {
+            crate::check::completing(call, &pending, requests);
+            batch.collect(requests)
+        };
         batch.done = match until {
             _ if batch.active == 0 => 0,
             Until::AllAreDone => runtime().wait_all(call, &pending, collect),

@@ -10,12 +10,14 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::task::Poll;
 
+use glassmpi::check::Declared;
 use glassmpi::raw::{RequestId, Requests, Status};
 use glassmpi::trace::Call;
 use table::REQUESTS;
-pub use table::live;
+pub use table::active;
 
 use crate::abi::*;
+use crate::check;
 use crate::comm::Comm;
 use crate::datatype::Packed;
 use crate::error::{Error, Result, fail};
@@ -60,6 +62,8 @@ pub struct Buffers {
 pub struct Persistent {
     pub comm: Arc<Comm>,
     pub transfer: Transfer,
+    /// Its type, for `mpi_check=strict`.
+    declared: Option<Declared>,
 }
 
 pub enum Transfer {
@@ -121,6 +125,7 @@ impl Request {
 
     #[inline(always)]
     pub fn pending(comm: MPI_Comm, role: Role, id: RequestId, buffers: Buffers) -> Self {
+        check::watch(id, &buffers);
         let has_copies =
             buffers.recv.is_copy() || buffers.send.as_ref().is_some_and(Packed::is_copy);
         let copies = has_copies.then(|| Box::new(buffers));
@@ -128,13 +133,19 @@ impl Request {
     }
 
     pub fn persistent(handle: MPI_Comm, comm: &Arc<Comm>, transfer: Transfer) -> Self {
-        let persistent = Some(Arc::new(Persistent { comm: comm.clone(), transfer }));
+        let declared = check::withdraw();
+        let persistent = Some(Arc::new(Persistent { comm: comm.clone(), transfer, declared }));
         Self { comm: handle, stage: Stage::Inactive, role: Role::Send, copies: None, persistent }
     }
 
     #[inline]
     pub fn into_handle(self) -> MPI_Request {
-        REQUESTS.with(|table| table.insert(self))
+        let is_persistent = self.persistent.is_some();
+        let handle = REQUESTS.with(|table| table.insert(self));
+        if is_persistent {
+            check::made(handle.number(), "persistent request");
+        }
+        handle
     }
 
     fn refuse_if_collective(&self, handle: MPI_Request, what: &str) -> Result<()> {
@@ -184,6 +195,7 @@ pub fn start(call: Call, name: impl std::fmt::Display, handle: MPI_Request) -> R
                 .on(*comm))
         }
     })?;
+    check::declare_again(&persistent.declared);
     let started = match &persistent.transfer {
         Transfer::Send(sending) => sending.clone().start(call, comm, &persistent.comm),
         Transfer::Receive(receiving) => receiving.clone().start(call, comm, &persistent.comm),
@@ -212,6 +224,10 @@ pub fn free(place: &Cell<MPI_Request>) -> Result<()> {
         Ok::<_, Error>(table.remove(handle))
     })?;
     place.set(MPI_REQUEST_NULL);
+    check::freed(handle.number());
+    if let Stage::Pending(id) = stage {
+        check::forget(id);
+    }
     let (id, kept) = match (stage, copies) {
         (Stage::Pending(id), Some(copies)) if role == Role::Receive => {
             let unpack_later = async move {

@@ -5,7 +5,9 @@
 
 use std::fmt::Display;
 
-use super::Request;
+use glassmpi::raw::RequestId;
+
+use super::{Request, Stage};
 use crate::abi::MPI_Request;
 use crate::error::Result;
 use crate::threads::CallersOnly;
@@ -58,7 +60,13 @@ impl Table {
     }
 }
 
-/// How many requests the program has started and neither completed nor freed.
-pub fn live() -> usize {
-    REQUESTS.with(|table| table.slots.len() - table.vacant.len())
+/// The requests that the program has started and neither completed nor freed, with the core's
+/// number for each unless the core is done with it.
+pub fn active() -> Vec<Option<RequestId>> {
+    let active = |(_, request): &(_, Option<Request>)| match request.as_ref()?.stage {
+        Stage::Inactive => None,
+        Stage::Pending(id) => Some(Some(id)),
+        Stage::Done(_) => Some(None),
+    };
+    REQUESTS.with(|table| table.slots.iter().filter_map(active).collect())
 }

@@ -13,7 +13,9 @@ use crate::trace::Call;
 
 /// A roll call looks this often, this many times, for the answers of threads that it has woken.
 const NAP: Duration = Duration::from_millis(1);
-const MOST_NAPS: usize = 200;
+const MOST_NAPS: usize = 500;
+/// A rank whose messages are moving is most likely going from one short wait to the next.
+const NAPS_IF_BUSY: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Roll {
@@ -130,7 +132,7 @@ impl Engine {
         let (began, activity) = (state.roll.clock + 1, state.pml.activity());
         for nap in 0..MOST_NAPS {
             let present = state.roll.waiters.iter().filter(|it| it.confirmed >= began).count();
-            let is_busy = nap >= MOST_NAPS / 10 && state.pml.activity() != activity;
+            let is_busy = nap >= NAPS_IF_BUSY && state.pml.activity() != activity;
             if is_busy || present >= self.blocked_threads(&state) {
                 break;
             }

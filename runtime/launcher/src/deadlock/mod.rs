@@ -21,8 +21,11 @@ pub use report::Writer;
 const TIME_TO_GATHER: Duration = Duration::from_millis(50);
 /// How long a round waits for a rank. One that is stopped never answers.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(400);
-/// On a slow network or a crowded machine that is doubled, up to this.
+/// On a slow network or a crowded machine that grows, up to this.
 const LONGEST_ROUND: Duration = Duration::from_secs(10);
+
+/// There is no second chance for these.
+const TIME_FOR_LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// What each rank said, if it said anything.
 pub type Statements = Vec<Option<Statement>>;
@@ -101,7 +104,7 @@ impl Inquiry {
 
     /// Drops what it was doing, because the job is about to be ended anyway.
     pub fn ask_for_last_words(&mut self) -> Step {
-        self.patience = TIME_TO_ANSWER;
+        self.patience = TIME_FOR_LAST_WORDS;
         self.ask(Phase::LastRound)
     }
 
