@@ -8,6 +8,7 @@ mod glass_job;
 mod glass_trace;
 mod launcher;
 mod mpi_bench;
+mod scarcity;
 mod support;
 mod templates;
 mod transports;

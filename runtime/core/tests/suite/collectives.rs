@@ -11,7 +11,7 @@ fn input(rank: usize, len: usize) -> Vec<u64> {
 }
 
 /// Composes maps `x -> a x + b`, each packed in a word. It is associative, and not commutative.
-fn compose(left: u64, right: u64) -> u64 {
+pub fn compose(left: u64, right: u64) -> u64 {
     let [(a, b), (c, d)] = [left, right].map(|word| ((word >> 32) as u32 | 1, word as u32));
     u64::from(a.wrapping_mul(c)) << 32 | u64::from(b.wrapping_mul(c).wrapping_add(d))
 }
@@ -39,7 +39,7 @@ pub fn each_gives_the_serial_result(setup: Setup) {
     }
 }
 
-fn moves(comm: &Comm, len: usize, root: usize) -> Result<()> {
+pub fn moves(comm: &Comm, len: usize, root: usize) -> Result<()> {
     let (rank, size) = (comm.rank(), comm.size());
     let (own, all) =
         (input(rank, len), (0..size).flat_map(|rank| input(rank, len)).collect::<Vec<_>>());
@@ -68,7 +68,7 @@ fn moves(comm: &Comm, len: usize, root: usize) -> Result<()> {
     Ok(())
 }
 
-fn uneven_moves(comm: &Comm, len: usize, root: usize) -> Result<()> {
+pub fn uneven_moves(comm: &Comm, len: usize, root: usize) -> Result<()> {
     let (rank, size) = (comm.rank(), comm.size());
     let counts: Vec<usize> = (0..size).map(|rank| len * (rank % 3) / 2).collect();
     let own = input(rank, counts[rank]);
@@ -87,7 +87,7 @@ fn uneven_moves(comm: &Comm, len: usize, root: usize) -> Result<()> {
     Ok(())
 }
 
-fn reductions(
+pub fn reductions(
     comm: &Comm,
     len: usize,
     root: usize,

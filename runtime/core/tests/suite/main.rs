@@ -6,6 +6,7 @@ mod collectives;
 mod communicators;
 mod point_to_point;
 mod requests;
+mod soak;
 mod soundness;
 mod stress;
 
@@ -29,7 +30,7 @@ struct Setup {
     settings: &'static str,
 }
 
-const SM: Setup = Setup { btl: "sm", settings: "btl=self,sm" };
+const SM: Setup = sm::SETUP;
 
 impl Setup {
     fn run(self, size: usize, program: impl Fn(&World) -> Result<()> + Send + Sync + 'static) {
@@ -81,7 +82,7 @@ fn pattern(seed: usize, len: usize) -> Vec<u8> {
 macro_rules! suite {
     ($($name:ident: $btl:literal, $settings:literal $(, #[$only:meta])?;)*) => {$(
         mod $name {
-            const SETUP: crate::Setup = crate::Setup { btl: $btl, settings: $settings };
+            pub const SETUP: crate::Setup = crate::Setup { btl: $btl, settings: $settings };
             suite! { @tests [$(#[$only])?]
                 point_to_point::every_length_arrives_intact
                 point_to_point::messages_keep_their_order_across_protocols

@@ -52,7 +52,7 @@ pub static COMPONENT: BtlComponent = BtlComponent {
         Ok(match open(job) {
             Ok(sm) => Opened::Ready(Box::new(sm)),
             Err(error) => {
-                Opened::Unavailable(format!("cannot share memory through /proc: {error}"))
+                Opened::Unavailable(format!("cannot share memory through /proc: {error} (see `ulimit -a` and `glass doctor`)"))
             }
         })
     },

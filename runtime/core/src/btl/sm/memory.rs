@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::FallocateFlags;
+use rustix::process::{Resource, getrlimit};
 
 /// The unit in which CPUs pass memory to each other.
 pub const CACHE_LINE: usize = 64;
@@ -55,6 +56,10 @@ impl Mapping {
 
     /// Grows the file and takes its pages now, so that a shortage is this error and never a SIGBUS.
     pub fn reserve(file: &File, offset: usize, len: usize) -> io::Result<()> {
+        // Beyond this limit the kernel would not fail the call, but kill the process.
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| (offset + len) as u64 > limit) {
+            return Err(io::Error::from_raw_os_error(libc::EFBIG));
+        }
         let reserve =
             || rustix::fs::fallocate(file, FallocateFlags::empty(), offset as _, len as _);
         Ok(rustix::io::retry_on_intr(reserve)?)

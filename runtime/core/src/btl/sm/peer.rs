@@ -140,8 +140,9 @@ impl Peer {
             Some(libc::EMFILE | libc::ENFILE) => {
                 "; it needs a few more descriptors: raise `ulimit -n`"
             }
+            Some(libc::EFBIG) => "; shared memory counts as a file: raise `ulimit -f` to 4096",
             Some(libc::EFAULT) => "; is the buffer as long as the count says?",
-            _ => "; it needs up to 4 MiB of memory a rank: free some, or try --mca btl self,tcp",
+            _ => "; it needs up to 4 MiB of memory a rank: free some, raise `ulimit -v`, or try --mca btl self,tcp",
         };
         Error::transport(format!("sm cannot {to} rank {rank}: {error}{advice}"))
     }

@@ -135,7 +135,7 @@ impl Sm {
     fn help(&mut self) -> Result<bool> {
         let Some(mut part) = self.transfers.invitations.pop_front() else { return Ok(false) };
         let slot = part.slot;
-        let able = self.transfers.may_help && self.may_copy(slot);
+        let able = self.may_copy(slot) && self.may_help();
         let receiver = &self.peers[slot];
         if let Some(way) = receiver.outgoing.as_ref().filter(|_| able)
             && part.copy.claim(&way.ring.memory)
@@ -151,6 +151,13 @@ impl Sm {
             }
         }
         Ok(true)
+    }
+
+    fn may_help(&self) -> bool {
+        if !self.transfers.may_help {
+            self.job.notice("sm copies large messages without the sender's help, because process_vm_writev is forbidden");
+        }
+        self.transfers.may_help
     }
 
     fn may_copy(&mut self, slot: usize) -> bool {
