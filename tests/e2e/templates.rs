@@ -53,7 +53,11 @@ fn the_sort_job_gives_four_differences_for_each_p() {
         ] {
             assert!((ms(difference) - (ms(from) - ms(less))).abs() <= 1.0, "{row}");
         }
-        assert!(ms("scheduler_overhead") < ms("walltime_used") && row["emulated"] == true, "{row}");
+        assert!(
+            (0.0..ms("walltime_used")).contains(&ms("scheduler_overhead"))
+                && row["emulated"] == true,
+            "{row}"
+        );
     }
     assert!(scratch.read("bucket_sort.o1.svg").contains("p=16"));
 

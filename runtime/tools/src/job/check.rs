@@ -129,6 +129,10 @@ impl Checker<'_> {
         }
         for (line, text) in (1..).zip(script.text.lines().map(str::trim)) {
             let Some(comment) = text.strip_prefix('#') else { continue };
+            if text.starts_with("#PBS") && text.contains('\u{a0}') {
+                let problem = "this directive has a no-break space, as text from a web page does";
+                self.error(line, problem, "type its spaces again");
+            }
             let mut words = comment.split_whitespace();
             let (first, second) = (words.next().unwrap_or(""), words.next().unwrap_or(""));
             if first.eq_ignore_ascii_case("pbs")
@@ -257,6 +261,7 @@ mod tests {
             ("#!/bin/bash", "", "f:1: warning: there is no #!"),
             ("a.out\n", "a.out\n#PBS -N x", "f:6: error: this directive comes after"),
             ("=60", "=60 # a minute", "f:3: error: qsub refuses a comment"),
+            ("-l wall", "-l\u{a0}wall", "f:3: error: this directive has a no-break space"),
             ("=60", "=1m", "f:3: error: in `-l walltime=1m`"),
             ("=60", "=60,mem=1gb", "f:3: error: PBS refuses a job-wide mem"),
             ("=60", "=60\n# PBS -N x", "f:4: warning: this looks like a directive"),

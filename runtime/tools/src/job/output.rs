@@ -42,6 +42,8 @@ pub(super) struct Run {
     pub wall_time: Option<f64>,
     pub date_before: Option<Date>,
     pub date_after: Option<Date>,
+    /// Whether the program said that it had more ranks than cores.
+    pub is_crowded: bool,
     /// mpirun's exit status, if the script says that it failed.
     pub failure: Option<String>,
 }
@@ -125,6 +127,8 @@ impl Reader {
                 self.start_run(number);
             }
             self.run(number).ranks = Some(ranks);
+        } else if line.starts_with("more ranks than cores") {
+            self.run(number).is_crowded = true;
         } else if cells[0] == "repetition" {
             let total = cells.iter().position(|&heading| heading == "total");
             self.sort_table = total.map(|total| SortTable { columns: cells.len(), total });

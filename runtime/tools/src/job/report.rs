@@ -87,6 +87,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
         if let Some(used) = &used {
             text += &format!("Walltime Used: {} s\n", used.seconds);
         }
+        let connecting = job.runs.iter().filter(|run| run.ranks != Some(1));
+        if connecting.filter_map(Run::connection_set_up).any(f64::is_sign_negative) {
+            text += "A negative set-up is noise that hides the real one: sort fewer keys.\n";
+        }
         if job.is_emulated {
             text += "This was a rehearsal: its nodes were emulated, and it had no scheduler.\n";
         }
@@ -193,8 +197,8 @@ fn to_table(
     let columns = [
         ("p", "\np", true),
         ("run", "\nrun", is_for_program || job.runs.iter().any(|run| !run.label.is_empty())),
-        ("first_repetition_ms", "first\nrep", true),
-        ("second_repetition_ms", "second\nrep", true),
+        ("first_repetition_ms", "first\nrep.", true),
+        ("second_repetition_ms", "second\nrep.", true),
         ("connection_set_up_ms", "connection\nset-up", true),
         ("program_total_ms", "program's\ntotal", true),
         ("mpirun_wall_time_ms", "mpirun's\nwall time", true),
@@ -204,6 +208,11 @@ fn to_table(
         ("scheduler_overhead_ms", "scheduler\noverhead", true),
         ("walltime_used_ms", "", is_for_program),
         ("emulated", "", is_for_program),
+        (
+            "more_ranks_than_cores",
+            "ranks >\ncores",
+            is_for_program || job.runs.iter().any(|run| run.is_crowded),
+        ),
     ];
     let mut table =
         Table::new(columns.iter().filter(|column| column.2).map(|column| (column.0, column.1)));
@@ -224,6 +233,7 @@ fn to_table(
             ms(overhead, 0),
             ms(used.map(|used| used.seconds), 0),
             job.is_emulated,
+            run.is_crowded,
         ];
         table.push(
             cells
@@ -255,6 +265,7 @@ fn to_plot(job: &JobOutput, overhead: Option<f64>) -> String {
         "Overheads of each run{scheduler}{}",
         if job.is_emulated { " (emulated)" } else { "" }
     );
-    let runs: Vec<String> = job.runs.iter().map(name).collect();
+    let row = |run: &Run| name(run) + if run.is_crowded { " (ranks > cores)" } else { "" };
+    let runs: Vec<String> = job.runs.iter().map(row).collect();
     plot::bars(&title, &runs, &Axis::linear("milliseconds"), &series)
 }

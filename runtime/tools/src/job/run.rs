@@ -227,9 +227,9 @@ impl Job<'_> {
         Ok(command)
     }
 
-    /// A footer with the labels of NCI's. The walltime has hundredths, since a rehearsal is short.
+    /// A footer with the labels of NCI's. The walltime has thousandths, since a rehearsal is short.
     fn footer(&self, usage: &Usage, status: i32, place: &str) -> String {
-        let exact = |time: Duration| format!("{}.{:02}", clock(time), time.subsec_millis() / 10);
+        let exact = |time: Duration| format!("{}.{:03}", clock(time), time.subsec_millis());
         let fields = [
             ("Job Id:", self.id()),
             ("Rehearsal:", place.into()),

@@ -13,6 +13,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use glassmpi::Rank;
+use glassmpi::trace::Layer;
 use glassmpi_launcher::table::{self, Cell, Format, Table};
 use glassmpi_launcher::trace_file::Record;
 use glassmpi_launcher::{row, trace_file};
@@ -26,15 +27,15 @@ pub(crate) struct Args {
     /// A file from `mpirun --trace`
     #[arg(value_name = "FILE.json")]
     trace: PathBuf,
-    /// Which call, such as `allgather` or `MPI_Allgather` [default: any]
+    /// Which call, such as `allgather` or `MPI_Allgather` [default: the first that communicates]
     #[arg(long, value_name = "NAME")]
     call: Option<String>,
     /// Whose call [default: the lowest rank that made one]
     #[arg(long, value_name = "R")]
     rank: Option<Rank>,
     /// Which of several such calls. The first often makes connections that later ones find ready
-    #[arg(long, value_name = "N", default_value = "1")]
-    nth: NonZeroUsize,
+    #[arg(long, value_name = "N")]
+    nth: Option<NonZeroUsize>,
     /// List the calls to choose from
     #[arg(long, conflicts_with_all = ["nth", "all", "source"])]
     list: bool,
@@ -57,7 +58,17 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if args.list {
         return Ok(list(&calls).print(args.format)?);
     }
-    let (nth, rank) = (args.nth.get(), calls[0].rank());
+    let communicates = |&call: &&Record| {
+        tree.path(call, Detail::All)
+            .iter()
+            .any(|step| !matches!(step.record.layer, Layer::User | Layer::Api))
+    };
+    let nth = match (args.nth, &args.call) {
+        (Some(nth), _) => nth.get(),
+        (None, Some(_)) => 1,
+        (None, None) => calls.iter().position(communicates).unwrap_or(0) + 1,
+    };
+    let rank = calls[0].rank();
     let Some(&call) = calls.get(nth - 1) else {
         let made = units::count(calls.len(), "such call");
         return Err(format!("--nth {nth}: rank {rank} made only {made}; --list shows them").into());

@@ -1,6 +1,9 @@
 // Draws a lane for each rank, and handles zooming and pointing. Times are in nanoseconds.
 
-const COLOURS = ["#56b4e9", "#e69f00", "#3cc39a", "#d98fb9", "#d9cd3f", "#ef8354", "#a9a0f0", "#aab4be"];
+const COLOURS = [
+  "#56b4e9", "#e69f00", "#3cc39a", "#d98fb9", "#d9cd3f", "#ef8354",
+  "#a9a0f0", "#aab4be", "#9ccc65", "#c9a27e", "#7fdbe0", "#f4a6a0",
+];
 const LAYERS = ["api", "coll", "pml", "bml", "btl", "verbs"];
 const [LABEL_WIDTH, AXIS_HEIGHT, LANE_GAP] = [190, 26, 8];
 // More arrows than this are a smear, and slow to draw.
@@ -82,7 +85,8 @@ function drawBackground() {
     pen.fillStyle = grid;
     pen.fillRect(xOf(tick * gap), 6, 1, canvas.clientHeight);
     pen.fillStyle = faint;
-    pen.fillText(`${((tick * gap) / unit).toFixed(places)} ${unitName}`, xOf(tick * gap) + 4, 16);
+    const [label, x] = [`${((tick * gap) / unit).toFixed(places)} ${unitName}`, xOf(tick * gap) + 4];
+    if (x + pen.measureText(label).width < canvas.clientWidth) pen.fillText(label, x, 16);
   }
 }
 
