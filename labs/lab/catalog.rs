@@ -8,13 +8,29 @@ use glassmpi_launcher::table::{self, Cell, Format, Table};
 use serde_json::json;
 
 use crate::harness::{self, Common, Experiment, Finished};
-use crate::{Result, idle, jitter, polling};
+use crate::{
+    Result, btl, collectives, eager, fabric, idle, jitter, overheads, polling, sm_bcast, trace,
+};
 
 /// The labs, in the book's order. `lab list` shows these comments.
 #[derive(Parser)]
 pub enum Lab {
+    /// Where a job's time goes: connections, process creation, and the sort itself
+    Overheads(With<overheads::Args>),
+    /// Which subsets of the BTLs can run a job, why the others fail, and how fast each is
+    Btl(With<btl::Args>),
+    /// One allgather, followed from the program's line down to the RDMA put
+    Trace(With<trace::Args>),
+    /// The allgather algorithms in a race, beside the cost model and the decision
+    Collectives(With<collectives::Args>),
+    /// Fragments on their way through shared memory, and the best size for them
+    SmBcast(With<sm_bcast::Args>),
+    /// The step in time at the eager limit, and a program that deadlocks above it
+    Eager(With<eager::Args>),
     /// Why polling less often slows the transfers themselves, and two cures
     Polling(With<polling::Args>),
+    /// A job that silently takes the slow network: the symptom, the diagnosis and the fix
+    Fabric(With<fabric::Args>),
     /// Why some launches are many times slower when every core has a rank
     Jitter(With<jitter::Args>),
     /// The CPU that a blocked rank burns, against how fast it wakes
@@ -33,7 +49,14 @@ pub struct With<A: clap::Args> {
 impl Lab {
     fn parts(&self) -> (&'static str, &dyn Experiment, &Common) {
         match self {
+            Self::Overheads(with) => ("overheads", &with.own, &with.common),
+            Self::Btl(with) => ("btl", &with.own, &with.common),
+            Self::Trace(with) => ("trace", &with.own, &with.common),
+            Self::Collectives(with) => ("collectives", &with.own, &with.common),
+            Self::SmBcast(with) => ("sm-bcast", &with.own, &with.common),
+            Self::Eager(with) => ("eager", &with.own, &with.common),
             Self::Polling(with) => ("polling", &with.own, &with.common),
+            Self::Fabric(with) => ("fabric", &with.own, &with.common),
             Self::Jitter(with) => ("jitter", &with.own, &with.common),
             Self::Idle(with) => ("idle", &with.own, &with.common),
         }

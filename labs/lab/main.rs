@@ -5,12 +5,19 @@
 
 #![forbid(unsafe_code)]
 
+mod btl;
 mod catalog;
+mod collectives;
+mod eager;
+mod fabric;
 mod harness;
 mod idle;
 mod jitter;
+mod overheads;
 mod polling;
 mod rank;
+mod sm_bcast;
+mod trace;
 
 use std::process::ExitCode;
 

@@ -9,7 +9,7 @@ use glassmpi_labs::{bucket_sort, mpi_bench};
 use glassmpi_launcher::table;
 use serde::Serialize;
 
-use crate::{Result, idle, jitter, polling};
+use crate::{Result, eager, idle, jitter, polling, sm_bcast, trace};
 
 #[derive(clap::Subcommand)]
 pub enum Program {
@@ -17,6 +17,14 @@ pub enum Program {
     BucketSort(bucket_sort::Args),
     #[command(name = "mpi_bench")]
     MpiBench(mpi_bench::Args),
+    /// Two allgathers, to be traced
+    Allgather(trace::program::Block),
+    /// Time the engine's lock, with one thread and with two
+    Lock,
+    /// One broadcast, to be traced
+    Bcast(trace::program::Block),
+    /// Both ranks send, and then receive (2 ranks)
+    HeadToHead(eager::program::Args),
     /// Threads post large sends and receives, and one thread polls them (2 ranks)
     Poller(polling::program::Args),
     /// Time a run of allreduces, with or without a noise process
@@ -32,6 +40,10 @@ impl Program {
         match self {
             Self::BucketSort(args) => Ok(bucket_sort::run(args)),
             Self::MpiBench(args) => Ok(mpi_bench::run(args)),
+            Self::Allgather(block) => as_rank(|world| trace::program::allgather(world, block)),
+            Self::Lock => as_rank(trace::program::lock),
+            Self::Bcast(block) => as_rank(|world| sm_bcast::program::run(world, block)),
+            Self::HeadToHead(args) => as_rank(|world| eager::program::run(world, args)),
             Self::Poller(args) => as_rank(|world| polling::program::run(world, args)),
             Self::Allreduces(args) => as_rank(|world| jitter::program::run(world, args)),
             Self::Noise => jitter::noise::make(),

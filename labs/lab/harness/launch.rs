@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use glassmpi_launcher::table::{self, Format};
 use glassmpi_launcher::{NodeLoad, Options, Reports, shell_line};
@@ -13,9 +13,6 @@ use tempfile::TempDir;
 use super::Common;
 use super::placement::Cluster;
 use crate::Result;
-
-/// Turns a job that hangs into an error.
-const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// One mpirun line.
 #[derive(Clone)]
@@ -48,7 +45,6 @@ pub struct Ran {
     pub stdout: String,
     pub stderr: String,
     /// From before mpirun's start until after its end, as `time` would measure it.
-    #[expect(dead_code, reason = "no lab reads it yet")]
     pub wall_seconds: f64,
     reports: Option<Reports>,
 }
@@ -70,7 +66,7 @@ impl Ran {
     }
 
     pub fn reports(&self) -> Result<&Reports> {
-        Ok(self.reports.as_ref().ok_or(format!("no report came from {}", self.line))?)
+        Ok(self.reports.as_ref().ok_or(self.complaint())?)
     }
 
     /// What a reader must know beside any figure from this job.
@@ -101,6 +97,8 @@ pub struct Log {
 /// Where a lab's jobs run.
 pub struct Bench {
     pub cluster: Cluster,
+    /// `None` until some job needs one.
+    pub(super) has_rdma_device: Option<bool>,
     scratch: TempDir,
     show_commands: bool,
     format: Format,
@@ -120,8 +118,17 @@ impl Bench {
         let style = ProgressStyle::with_template("lab {prefix} {bar:30} {pos} of {len} jobs")?;
         let progress = ProgressBar::new(0).with_style(style).with_prefix(lab);
         let Common { show_commands, format, .. } = *common;
-        let (notices, log) = Default::default();
-        Ok(Self { cluster, scratch, show_commands, format, progress, notices, log })
+        let (has_rdma_device, notices, log) = Default::default();
+        Ok(Self {
+            cluster,
+            has_rdma_device,
+            scratch,
+            show_commands,
+            format,
+            progress,
+            notices,
+            log,
+        })
     }
 
     /// Tells the progress bar of jobs to come.
@@ -151,7 +158,7 @@ impl Bench {
         let line = self.as_typed(typed.concat().iter().chain(&job.program));
         let report = self.scratch("report.json");
         let mut options = Options { report_file: Some(report.clone()), ..job.options.clone() };
-        options.timeout.get_or_insert(TIME_LIMIT);
+        options.timeout.get_or_insert(self.cluster.time_limit());
         let mut mpirun = glassmpi_launcher::mpirun_command()?;
         mpirun.args(options.to_words()).arg(std::env::current_exe()?).arg("rank");
 

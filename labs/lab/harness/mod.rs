@@ -6,6 +6,8 @@
 mod launch;
 mod outcome;
 mod placement;
+mod rdma;
+mod timed;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -16,8 +18,9 @@ use glassmpi_launcher::table::{Cell, Format};
 use glassmpi_tools::plot::Spread;
 
 use crate::Result;
-pub use launch::{Bench, Job};
+pub use launch::{Bench, Job, Ran};
 pub use outcome::{Finding, Finished, JSON_VERSION, Outcome};
+pub use timed::Timed;
 
 /// One lab, with its options.
 pub trait Experiment {

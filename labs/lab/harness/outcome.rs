@@ -21,7 +21,7 @@ const LINE_WIDTH: usize = 96;
 /// One thing that a lab sets out to show, and whether the figures do.
 #[derive(Serialize)]
 pub struct Finding {
-    /// `effect`, `cure` or `control`.
+    /// `effect`, `cure`, `control` or `remark`.
     kind: &'static str,
     shown: bool,
     /// The figures, in a sentence that is true either way.
@@ -44,6 +44,11 @@ impl Finding {
     /// What shows that the cause is the one that we think it is.
     pub fn control(shown: bool, figures: String) -> Self {
         Self { kind: "control", ..Self::effect(shown, figures) }
+    }
+
+    /// Figures of which nothing in particular is expected.
+    pub fn remark(figures: String) -> Self {
+        Self { kind: "remark", ..Self::effect(true, figures) }
     }
 
     /// Adds the `lesson` if the figures bear it out, and otherwise what was `expected` of them.
@@ -79,6 +84,16 @@ impl Outcome {
     /// Adds a table. The first is the one that `--format csv` prints.
     pub fn table(&mut self, key: &'static str, title: impl Into<String>, table: Table) {
         self.sections.push(Section { key, title: title.into(), table: Some(table), text: None });
+    }
+
+    /// Adds something that a job printed.
+    pub fn text(&mut self, key: &'static str, title: impl Into<String>, text: String) {
+        self.sections.push(Section { key, title: title.into(), table: None, text: Some(text) });
+    }
+
+    /// Adds a table for programs, which people get as a drawing.
+    pub fn drawing(&mut self, key: &'static str, title: String, table: Table, drawn: String) {
+        self.sections.push(Section { key, title, table: Some(table), text: Some(drawn) });
     }
 
     pub fn shown(&self) -> bool {
@@ -120,6 +135,9 @@ impl Finished {
         }
         if self.log.crowded {
             closing += " With \"ranks > cores\", times include waiting for a turn on a core.";
+        }
+        if !self.outcome.shown() {
+            closing += " Other busy programs can hide an effect: look at `top`, and try again.";
         }
         parts.push(wrap(&closing));
         table::printable(&parts.join("\n"))

@@ -1,11 +1,18 @@
 //! Where a lab's ranks go: on the user's hosts if there are any, and on virtual nodes if need be.
 
 use std::process::Stdio;
+use std::time::Duration;
 
 use glassmpi_launcher::Options;
 use serde::Deserialize;
 
 use crate::Result;
+
+/// Turns a job that hangs into an error.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+/// How mpirun's map marks a virtual node.
+const EMULATED: &str = " (emulated)";
 
 /// The nodes that the user's options, or the batch job, give a lab.
 pub struct Cluster {
@@ -14,6 +21,8 @@ pub struct Cluster {
     /// The user's `-np`.
     pub ranks: Option<usize>,
     nodes: Vec<String>,
+    /// Whether they are virtual, as a rehearsed batch job's are.
+    emulated: bool,
 }
 
 impl Cluster {
@@ -31,8 +40,9 @@ impl Cluster {
             return Err(String::from_utf8_lossy(&output.stderr).trim_end().into());
         }
         let rows: Vec<Row> = serde_json::from_slice(&output.stdout)?;
-        let nodes = rows.iter().map(|row| row.node.trim_end_matches(" (emulated)").into());
-        Ok(Self { options, ranks: given.np, nodes: nodes.collect() })
+        let nodes = rows.iter().map(|row| row.node.trim_end_matches(EMULATED).into());
+        let emulated = rows.iter().any(|row| row.node.ends_with(EMULATED));
+        Ok(Self { options, ranks: given.np, nodes: nodes.collect(), emulated })
     }
 
     /// Whether the user or the batch job has chosen hosts.
@@ -41,8 +51,30 @@ impl Cluster {
     }
 
     /// Whether there are several nodes that the lab need not make up.
-    pub fn spans_hosts(&self) -> bool {
-        self.nodes.len() > 1 && self.options.virtual_nodes.is_none()
+    fn spans_hosts(&self) -> bool {
+        self.has_several_nodes() && self.options.virtual_nodes.is_none()
+    }
+
+    pub fn has_several_nodes(&self) -> bool {
+        self.nodes.len() > 1
+    }
+
+    pub fn spans_machines(&self) -> bool {
+        self.has_several_nodes() && !self.emulated
+    }
+
+    /// Whether the user has said anything about where ranks go.
+    pub fn is_chosen(&self) -> bool {
+        self.names_hosts() || self.options.virtual_nodes.is_some()
+    }
+
+    pub fn time_limit(&self) -> Duration {
+        self.options.timeout.unwrap_or(TIME_LIMIT)
+    }
+
+    /// The numbers of ranks to try: those of the lab's list, unless `-np` names one.
+    pub fn rank_counts(&self, list: &[usize]) -> Vec<usize> {
+        self.ranks.map_or_else(|| super::ascending(list), |ranks| vec![ranks])
     }
 
     /// Two ranks where the user's options put them, for a lab that can use no other number.
@@ -65,6 +97,27 @@ impl Cluster {
         (options.virtual_nodes, options.link) = (None, None);
         if self.spans_hosts() {
             options.host = vec![format!("{}:{ranks}", self.nodes[0])];
+        }
+        options
+    }
+
+    /// Ranks spread over `nodes` of the user's hosts, or as many as there are. Without hosts the
+    /// nodes are virtual, and joined by `links` unless the user has named others.
+    pub fn across(&self, nodes: usize, ranks: usize, links: &str) -> Options {
+        let mut options = self.unmapped(ranks);
+        if self.spans_hosts() {
+            let hosts = &self.nodes[..nodes.min(self.nodes.len())];
+            let slots = ranks.div_ceil(hosts.len());
+            let list: Vec<String> = hosts.iter().map(|host| format!("{host}:{slots}")).collect();
+            options.host = vec![list.join(",")];
+        } else {
+            (options.host, options.hostfile) = Default::default();
+            options.virtual_nodes =
+                options.virtual_nodes.filter(|&n| n > 1).or(Some(nodes.min(ranks)));
+        }
+        let named = options.mca.chunks(2).any(|pair| pair[0].ends_with("_emulated_link"));
+        if !self.spans_machines() && !named && !links.is_empty() {
+            options.link.get_or_insert(links.into());
         }
         options
     }
