@@ -125,7 +125,7 @@ fn why_not(message: &str) -> Option<String> {
     let (who, whom) = message.lines().find_map(|line| line.split_once(" cannot reach "))?;
     let whom = match whom.split_once(" on ") {
         None => whom,
-        Some((_, node)) if who.ends_with(&format!(" {node}")) => "its own node",
+        Some((_, node)) if who.ends_with(&format!(" {node}")) => "a neighbour",
         Some(_) => "another node",
     };
     Some(format!("a rank cannot reach {whom}"))

@@ -163,6 +163,9 @@ impl Bench {
         mpirun.args(options.to_words()).arg(std::env::current_exe()?).arg("rank");
 
         let mut ran = self.execute(mpirun.args(&job.program), line)?;
+        // The user asked for no report, so its gaps are no news.
+        let lines = ran.stderr.split_inclusive('\n');
+        ran.stderr = lines.filter(|line| !line.contains("reports and traces lack")).collect();
         ran.reports = Reports::read(&report).ok();
         let _ = std::fs::remove_file(report); // A job that never started has left none.
         let note = ran.note().unwrap_or_default();

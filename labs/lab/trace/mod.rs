@@ -34,6 +34,9 @@ pub struct Args {
     /// Follow the first call, which makes the connections, and not the second
     #[arg(long)]
     first: bool,
+    /// Print the whole call, and not only as far as its first message
+    #[arg(long)]
+    all: bool,
 }
 
 impl Experiment for Args {
@@ -57,26 +60,33 @@ impl Experiment for Args {
         let call = calls.get(nth - 1).filter(|_| calls.len() == 2);
         let call =
             call.ok_or("the trace has lost its oldest records\ntry: --mca trace_records 4m")?;
-        let steps = tree.path(call, Detail::Folded);
+        let whole = tree.path(call, Detail::All);
+        let steps = if self.all { &whole } else { through_first_message(&whole) };
         let drawn =
-            path::render(
-                &steps,
-                |step| if self.source { code_at(bench, step) } else { Vec::new() },
-            );
+            path::render(steps, |step| if self.source { code_at(bench, step) } else { Vec::new() });
 
         let mut outcome = Outcome::default();
         let title = format!(
-            "Rank 0's {} allgather of {} from each of {ranks} ranks{}:",
+            "Rank 0's {} allgather of {} from each of {ranks} ranks{}{}:",
             if self.first { "first" } else { "second" },
             units::bytes(bytes as u64),
             note.map_or(String::new(), |note| format!(" ({note})")),
+            if self.all { "" } else { ", as far as its first message" },
         );
-        outcome.drawing("path", title, path::to_table(&steps), drawn);
-        outcome.findings.push(describe(&tree.path(call, Detail::All)));
-        outcome.plot = draw(&bench.labelled("When rank 0's allgather reached each step"), &steps);
+        outcome.drawing("path", title, path::to_table(steps), drawn);
+        outcome.findings.push(describe(&whole));
+        outcome.plot = draw(&bench.labelled("When rank 0's allgather reached each step"), steps);
         time_the_lock(bench, &mut outcome)?;
         Ok(outcome)
     }
+}
+
+/// The steps up to the first send, and all that it set off. The later sends repeat those.
+fn through_first_message<'a, 'b>(steps: &'a [Step<'b>]) -> &'a [Step<'b>] {
+    let is_send = |step: &Step<'_>| ["send_eager", "send_rendezvous"].contains(&&*step.record.name);
+    let Some(send) = steps.iter().position(is_send) else { return steps };
+    let effects = steps[send + 1..].iter().take_while(|step| step.depth > steps[send].depth);
+    &steps[..=send + effects.count()]
 }
 
 /// The lines at a step, from the current folder or else from where this program was built.
