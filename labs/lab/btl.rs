@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use glassmpi::mca::parse;
-use glassmpi_launcher::row;
-use glassmpi_launcher::table::Table;
+use glassmpi_launcher::table::{Cell, Table};
+use glassmpi_launcher::{Options, row};
 use glassmpi_tools::plot::{self, Axis, Series};
 use serde::Deserialize;
 
 use crate::Result;
-use crate::harness::{Bench, Experiment, Finding, Job, Outcome, Ran, figure, median};
+use crate::harness::{Bench, Experiment, Finding, Job, Outcome, Ran, Timed, figure, median};
 
 const BTLS: [&str; 4] = ["self", "sm", "tcp", "openib"];
 
@@ -33,10 +33,14 @@ pub struct Args {
 struct Trial {
     btls: String,
     across: bool,
-    /// The BTLs that carried messages between ranks. None did if it failed.
-    carriers: String,
-    /// The median of the repetitions after the first, if it ran.
-    milliseconds: Option<f64>,
+    runs: bool,
+}
+
+/// A ping-pong on `self` and one other BTL.
+struct Speed {
+    btl: &'static str,
+    across: bool,
+    latency_us: f64,
 }
 
 impl Experiment for Args {
@@ -45,8 +49,11 @@ impl Experiment for Args {
         if ranks < 2 {
             return Err("one rank has nobody to reach\ntry: -np 2 or more".into());
         }
-        let placements = [bench.cluster.on_one_node(ranks), bench.cluster.across(4, ranks, LINKS)];
-        bench.expect(placements.len() * subsets().len());
+        let placement = |bench: &Bench, across, ranks| match across {
+            false => bench.cluster.on_one_node(ranks),
+            true => bench.cluster.across(4, ranks, LINKS),
+        };
+        bench.expect(2 * subsets().len());
 
         let mut table = Table::new([
             ("nodes", "nodes"),
@@ -56,33 +63,27 @@ impl Experiment for Args {
             ("route", "carried by, or why not"),
             ("note", "note"),
         ]);
-        let (mut trials, mut links, mut example) = (Vec::new(), BTreeSet::new(), None);
-        for (across, options) in [false, true].into_iter().zip(&placements) {
+        let (mut trials, mut example) = (Vec::new(), None);
+        let program = format!("bucket_sort {} --reps {} --format json", self.keys, self.reps);
+        for across in [false, true] {
             for btls in subsets() {
-                let program =
-                    format!("bucket_sort {} --reps {} --format json", self.keys, self.reps);
-                let job = bench.with_btls(Job::new(options, &program), &btls)?;
+                let job =
+                    bench.with_btls(Job::new(&placement(bench, across, ranks), &program), &btls)?;
                 let ran = bench.attempt(&job)?;
-                let (reports, runs) = (ran.reports()?, ran.succeeded());
-                let mut trial = Trial { btls, across, carriers: String::new(), milliseconds: None };
-                let route = if runs {
-                    let used = || reports.transports.iter().filter(|one| one.bytes > 0);
-                    let carriers = used().map(|one| one.btl.as_str()).filter(|&btl| btl != "self");
-                    trial.carriers = Vec::from_iter(BTreeSet::from_iter(carriers)).join(", ");
-                    trial.milliseconds = Some(later_repetitions(&ran)?);
-                    links.extend(
-                        used().map(|one| (reports.nodes.len(), one.btl.clone(), one.link.clone())),
-                    );
-                    trial.carriers.clone()
+                let (nodes, runs) = (ran.reports()?.nodes.len(), ran.succeeded());
+                if runs {
+                    let time = figure(later_repetitions(&ran)?);
+                    table.push(row![nodes, &btls, runs, time, carriers(&ran)?, ran.note()]);
                 } else {
-                    example = Some((trial.btls.clone(), ran.stderr.clone()));
-                    why_not(&ran.stderr).ok_or_else(|| ran.complaint())?
-                };
-                let (time, note) = (trial.milliseconds.map(figure), ran.note().filter(|_| runs));
-                table.push(row![reports.nodes.len(), &trial.btls, runs, time, route, note]);
-                trials.push(trial);
+                    let why = why_not(&ran.stderr).ok_or_else(|| ran.complaint())?;
+                    table.push(row![nodes, &btls, runs, Cell::Empty, why, Cell::Empty]);
+                    example = Some((btls.clone(), ran.stderr));
+                }
+                trials.push(Trial { btls, across, runs });
             }
         }
+        let pairs = [false, true].map(|across| placement(bench, across, 2));
+        let (speed_table, speeds) = ping_pongs(bench, &pairs, &trials)?;
 
         let mut outcome = Outcome::default();
         let title = format!(
@@ -91,14 +92,16 @@ impl Experiment for Args {
             self.keys
         );
         outcome.table("subsets", title, table);
-        let mut table = Table::new([("nodes", "nodes"), ("btl", "BTL"), ("link", "over")]);
-        links.into_iter().for_each(|(nodes, btl, link)| table.push(row![nodes, btl, link]));
-        outcome.table("links", "What each BTL went over:", table);
         if let Some((btls, message)) = example {
             outcome.text("failure", format!("The last failure in full, with btl={btls}:"), message);
         }
-        outcome.findings = findings(&trials);
-        outcome.plot = draw(&bench.labelled("The sort on self and one other BTL"), &trials);
+        outcome.table(
+            "speeds",
+            "A ping-pong of 8 bytes and of 1 MiB, on self and one other BTL:",
+            speed_table,
+        );
+        outcome.findings = findings(&trials, &speeds);
+        outcome.plot = draw(&bench.labelled("The latency of each BTL"), &speeds);
         Ok(outcome)
     }
 }
@@ -131,21 +134,57 @@ fn why_not(message: &str) -> Option<String> {
     Some(format!("a rank cannot reach {whom}"))
 }
 
-fn with_self(trials: &[Trial], btl: &str, across: bool) -> Option<f64> {
-    let is_wanted = |trial: &&Trial| trial.across == across && trial.btls == format!("self,{btl}");
-    trials.iter().find(is_wanted)?.milliseconds
+/// The BTLs that carried messages from one rank to another.
+fn carriers(ran: &Ran) -> Result<String> {
+    let between = ran.reports()?.transports.iter().filter(|one| one.bytes > 0 && one.btl != "self");
+    Ok(Vec::from_iter(BTreeSet::from_iter(between.map(|one| one.btl.as_str()))).join(", "))
 }
 
-fn findings(trials: &[Trial]) -> Vec<Finding> {
-    let ran =
-        |across| trials.iter().filter(move |t| t.across == across && t.milliseconds.is_some());
+/// The sort is mostly computing, and its ranks may share cores. This times the BTL alone.
+fn ping_pongs(
+    bench: &mut Bench,
+    pairs: &[Options; 2],
+    trials: &[Trial],
+) -> Result<(Table, Vec<Speed>)> {
+    let mut table = Table::new([
+        ("nodes", "nodes"),
+        ("btl", "BTL"),
+        ("latency_us", "µs"),
+        ("mbytes_per_sec", "MB/s"),
+        ("link", "over"),
+        ("note", "note"),
+    ]);
+    let mut speeds = Vec::new();
+    for &Trial { ref btls, across, .. } in trials.iter().filter(|trial| trial.runs) {
+        let Some(btl) = BTLS.into_iter().find(|btl| *btls == format!("self,{btl}")) else {
+            continue;
+        };
+        bench.expect(1);
+        let job = Job::new(&pairs[usize::from(across)], &Timed::program("PingPong", &[8, 1 << 20]));
+        let job = bench.with_btls(job, btls)?;
+        let ran = bench.run(&job)?;
+        let ([short, long], reports): ([Timed; 2], _) = (ran.measured()?, ran.reports()?);
+        let link = reports.transports.iter().find(|one| one.btl == btl).map(|one| &one.link);
+        let (latency, rate) = (figure(short.t_max_us), long.mbytes_per_sec.map(figure));
+        table.push(row![reports.nodes.len(), btl, latency, rate, link, ran.note()]);
+        speeds.push(Speed { btl, across, latency_us: short.t_max_us });
+    }
+    Ok((table, speeds))
+}
+
+fn latency(speeds: &[Speed], btl: &str, across: bool) -> Option<f64> {
+    Some(speeds.iter().find(|speed| (speed.btl, speed.across) == (btl, across))?.latency_us)
+}
+
+fn findings(trials: &[Trial], speeds: &[Speed]) -> Vec<Finding> {
+    let ran = |across| trials.iter().filter(move |trial| trial.across == across && trial.runs);
     let alone: Vec<&str> =
         ran(false).map(|trial| trial.btls.as_str()).filter(|btls| !btls.contains(',')).collect();
     let times = |across| {
-        let time = |btl| Some(format!("{:.2} ms on {btl}", with_self(trials, btl, across)?));
+        let time = |btl| Some(format!("{:.1} µs on {btl}", latency(speeds, btl, across)?));
         BTLS.into_iter().filter_map(time).collect::<Vec<_>>().join(", ")
     };
-    let (sm, tcp) = (with_self(trials, "sm", false), with_self(trials, "tcp", false));
+    let (sm, tcp) = (latency(speeds, "sm", false), latency(speeds, "tcp", false));
     vec![
         Finding::effect(
             alone == ["openib"],
@@ -160,16 +199,20 @@ fn findings(trials: &[Trial]) -> Vec<Finding> {
         .means("Every rank needs a way to every rank, itself included.", "openib alone to run"),
         Finding::effect(
             sm.zip(tcp).is_some_and(|(sm, tcp)| sm < tcp),
-            format!("Inside a node the sort took {}; across nodes, {}.", times(false), times(true)),
+            format!(
+                "Inside a node a short message took {}; across nodes, {}.",
+                times(false),
+                times(true)
+            ),
         )
         .means("Each tcp message goes through the kernel at both ends.", "sm to beat tcp"),
     ]
 }
 
-fn draw(title: &str, trials: &[Trial]) -> String {
+fn draw(title: &str, speeds: &[Speed]) -> String {
     let series = [("inside a node", false), ("across nodes", true)].map(|(name, across)| {
-        let times = BTLS[1..].iter().map(|btl| with_self(trials, btl, across).unwrap_or(f64::NAN));
+        let times = BTLS[1..].iter().map(|btl| latency(speeds, btl, across).unwrap_or(f64::NAN));
         Series::new(name, times)
     });
-    plot::bars(title, &BTLS[1..], &Axis::linear("ms"), &series)
+    plot::bars(title, &BTLS[1..], &Axis::log("µs"), &series)
 }

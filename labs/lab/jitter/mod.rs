@@ -33,22 +33,21 @@ pub struct Args {
     seed: u64,
 }
 
-/// A number of ranks, and where the noise goes if there is any.
+/// A number of ranks, and whether its launches may have noise.
 struct Layout {
     name: &'static str,
     ranks: usize,
-    noise: Option<&'static str>,
+    noise: bool,
 }
 
 /// The layout that leaves the noise no room, and the one to compare it with.
 fn layouts(cores: usize) -> [Layout; 2] {
     let layout = |name, ranks, noise| Layout { name, ranks, noise };
     if cores >= 3 {
-        let noise = Some("anywhere");
-        [layout("every core used", cores, noise), layout("one core free", cores - 1, noise)]
+        [layout("every core used", cores, true), layout("one core free", cores - 1, true)]
     } else {
         // One rank alone has nobody to wait for, so no core can be left free.
-        [layout("noise on a rank's core", 2, Some("rank")), layout("no noise", 2, None)]
+        [layout("noise on a rank's core", 2, true), layout("no noise", 2, false)]
     }
 }
 
@@ -75,8 +74,8 @@ impl Experiment for Args {
         for &is_noisy in &noisy {
             for trial in &mut trials {
                 let mut program = format!("allreduces --calls {}", self.calls);
-                if let Some(place) = trial.layout.noise.filter(|_| is_noisy) {
-                    program += &format!(" --noise {place}");
+                if is_noisy && trial.layout.noise {
+                    program += " --noise";
                 }
                 let mut options = bench.cluster.on_one_node(trial.layout.ranks);
                 if !options.bind_to_core && !options.bind_to_socket {
@@ -144,7 +143,7 @@ fn spreads(trials: &[Trial<'_>], noisy: &[bool]) -> Table {
     for Trial { layout, wait, times, note } in trials {
         let spread = Spread::of(times.iter().copied()).expect("there were launches");
         let Spread { minimum, lower, median, mean, upper, maximum } = spread;
-        let with_noise = noisy.iter().filter(|&&noisy| noisy && layout.noise.is_some()).count();
+        let with_noise = noisy.iter().filter(|&&noisy| noisy && layout.noise).count();
         let mut row = row![layout.name, *wait, layout.ranks, with_noise];
         row.extend([minimum, lower, median, mean, upper, maximum].map(figure));
         row.extend(row![note.as_ref()]);

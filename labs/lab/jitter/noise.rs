@@ -1,47 +1,50 @@
-//! The noise process, which stands for a daemon that wakes up on a compute node.
+//! The noise process, which stands for the daemons that wake up on a compute node.
 //!
 //! Invariant: it ends when its stdin closes, so it cannot outlive the rank that started it.
 
 use std::io::{self, Read, Write};
-use std::process::{self, Child, Command, ExitCode, Stdio};
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use glassmpi::{Op, World};
 use rustix::process::getppid;
-use rustix::thread::{sched_getaffinity, sched_setaffinity};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::Result;
-
-/// Where the noise may run.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Place {
-    /// Only on the last rank's core
-    Rank,
-    /// On any core that mpirun may use, as the kernel sees fit
-    Anywhere,
-}
-
-const WORK: Duration = Duration::from_millis(2);
-const REST: Duration = Duration::from_micros(100);
 
 /// A running noise process. Dropping it ends it.
 pub struct Noise(Child);
 
 impl Noise {
-    pub fn start(place: Place) -> Result<Self> {
+    /// Collective. The last rank starts it, on the CPU that has the fewest ranks bound to it, which
+    /// is where the kernel would wake a daemon.
+    pub fn start(world: &World) -> Result<Option<Self>> {
+        let binding = sched_getaffinity(None)?;
+        let own = Vec::from_iter((0..CpuSet::MAX_CPU).map(|cpu| u32::from(binding.is_set(cpu))));
+        let mut ranks_on = own.clone();
+        world.allreduce(&own, &mut ranks_on, &Op::sum())?;
+        if world.rank() + 1 < world.size() {
+            return Ok(None);
+        }
+        let mut only = CpuSet::new();
+        only.set(emptiest(&sched_getaffinity(getppid())?, &ranks_on));
+
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["rank", "noise"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        // A child inherits this thread's binding.
-        let binding = sched_getaffinity(None)?;
-        if place == Place::Anywhere {
-            sched_setaffinity(None, &sched_getaffinity(getppid())?)?;
-        }
+        sched_setaffinity(None, &only)?; // A child inherits this thread's binding.
         let mut noise = Self(command.spawn()?);
         sched_setaffinity(None, &binding)?;
         let ready = noise.0.stdout.as_mut().expect("it was piped").read_exact(&mut [0]);
         ready.map_err(|error| format!("the noise process did not start: {error}"))?;
-        Ok(noise)
+        Ok(Some(noise))
     }
+}
+
+fn emptiest(of_mpirun: &CpuSet, ranks_on: &[u32]) -> usize {
+    let cpus = (0..ranks_on.len()).rev().filter(|&cpu| of_mpirun.is_set(cpu));
+    cpus.min_by_key(|&cpu| ranks_on[cpu]).unwrap_or(0)
 }
 
 impl Drop for Noise {
@@ -50,15 +53,40 @@ impl Drop for Noise {
     }
 }
 
-// ANCHOR: noise
+/// A real daemon may outrank a rank. We cannot, so we outnumber it.
+const THREADS: u32 = 8;
+
 pub fn make() -> Result<ExitCode> {
     rustix::thread::set_name(c"glass-lab-noise")?; // What `top` shows.
-    thread::spawn(|| process::exit(io::copy(&mut io::stdin(), &mut io::sink()).is_err().into()));
+    let all_started = Arc::new(Barrier::new(THREADS as usize + 1));
+    for number in 1..=THREADS {
+        let all_started = all_started.clone();
+        thread::Builder::new().spawn(move || {
+            all_started.wait();
+            // ANCHOR: noise
+            loop {
+                thread::sleep(number * Duration::from_micros(25));
+                let start = Instant::now();
+                while start.elapsed() < Duration::from_millis(2) {}
+            }
+            // ANCHOR_END: noise
+        })?;
+    }
+    all_started.wait();
     io::stdout().write_all(b"\n")?;
-    loop {
-        thread::sleep(REST);
-        let start = Instant::now();
-        while start.elapsed() < WORK {}
+    io::copy(&mut io::stdin(), &mut io::sink())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_takes_a_free_cpu_if_mpirun_has_one() {
+        let mut of_mpirun = CpuSet::new();
+        [1, 2, 3].into_iter().for_each(|cpu| of_mpirun.set(cpu));
+        assert_eq!(emptiest(&of_mpirun, &[0, 1, 0, 1, 0]), 2);
+        assert_eq!(emptiest(&of_mpirun, &[0, 1, 1, 1, 0]), 3);
     }
 }
-// ANCHOR_END: noise

@@ -5,7 +5,7 @@ use std::time::Instant;
 use glassmpi::{Op, World};
 use serde::{Deserialize, Serialize};
 
-use super::noise::{Noise, Place};
+use super::noise::Noise;
 use crate::{Result, harness, rank};
 
 pub const BYTES: usize = 65536;
@@ -16,9 +16,9 @@ pub struct Args {
     /// How many allreduces of 65536 bytes to time
     #[arg(long, value_name = "N", default_value = "50", value_parser = harness::count)]
     calls: usize,
-    /// Have the last rank start a noise process
-    #[arg(long, value_name = "WHERE")]
-    noise: Option<Place>,
+    /// Start a noise process: on a core that has no rank, or else on the last one
+    #[arg(long)]
+    noise: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,8 +33,7 @@ pub fn run(world: &World, args: &Args) -> Result<()> {
     for _ in 0..args.calls.min(20) {
         world.allreduce(&ones, &mut sums, &sum)?; // Makes connections, and touches their memory.
     }
-    let is_last = world.rank() + 1 == world.size();
-    let noise = args.noise.filter(|_| is_last).map(Noise::start).transpose()?;
+    let noise = if args.noise { Noise::start(world)? } else { None };
 
     world.barrier()?;
     let start = Instant::now();

@@ -34,7 +34,7 @@ pub struct Args {
     /// Follow the first call, which makes the connections, and not the second
     #[arg(long)]
     first: bool,
-    /// Print the whole call, and not only as far as its first message
+    /// Print every step: the repeats too, and how each header travels
     #[arg(long)]
     all: bool,
 }
@@ -61,7 +61,7 @@ impl Experiment for Args {
         let call =
             call.ok_or("the trace has lost its oldest records\ntry: --mca trace_records 4m")?;
         let whole = tree.path(call, Detail::All);
-        let steps = if self.all { &whole } else { through_first_message(&whole) };
+        let steps = &tree.path(call, if self.all { Detail::All } else { Detail::Folded });
         let drawn =
             path::render(steps, |step| if self.source { code_at(bench, step) } else { Vec::new() });
 
@@ -71,7 +71,7 @@ impl Experiment for Args {
             if self.first { "first" } else { "second" },
             units::bytes(bytes as u64),
             note.map_or(String::new(), |note| format!(" ({note})")),
-            if self.all { "" } else { ", as far as its first message" },
+            if self.all { "" } else { ", with each kind of step once" },
         );
         outcome.drawing("path", title, path::to_table(steps), drawn);
         outcome.findings.push(describe(&whole));
@@ -79,14 +79,6 @@ impl Experiment for Args {
         time_the_lock(bench, &mut outcome)?;
         Ok(outcome)
     }
-}
-
-/// The steps up to the first send, and all that it set off. The later sends repeat those.
-fn through_first_message<'a, 'b>(steps: &'a [Step<'b>]) -> &'a [Step<'b>] {
-    let is_send = |step: &Step<'_>| ["send_eager", "send_rendezvous"].contains(&&*step.record.name);
-    let Some(send) = steps.iter().position(is_send) else { return steps };
-    let effects = steps[send + 1..].iter().take_while(|step| step.depth > steps[send].depth);
-    &steps[..=send + effects.count()]
 }
 
 /// The lines at a step, from the current folder or else from where this program was built.
