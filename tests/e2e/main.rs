@@ -6,6 +6,7 @@ mod checker;
 mod glass_info;
 mod glass_job;
 mod glass_trace;
+mod labs;
 mod launcher;
 mod mpi_bench;
 mod scarcity;
