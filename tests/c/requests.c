@@ -147,8 +147,9 @@ static void cancel(void) {
         EQUAL(cancelled, tag == 0 || tag == 3);
     }
     CHECK(arrived(1, &statuses[1]) && got[0] == -1);
+    MPI_Irecv(&got[0], 1, MPI_INT, left, 0, comm, &requests[0]);
     send_tag(0); /* The cancelled receive must not take it. */
-    MPI_Recv(&got[0], 1, MPI_INT, left, 0, comm, statuses);
+    MPI_Wait(&requests[0], statuses);
     CHECK(arrived(0, statuses));
 }
 

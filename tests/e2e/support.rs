@@ -25,6 +25,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Variables that would make a test depend on who runs it, or from inside which job.
 const FOREIGN_PREFIXES: &[&str] = &["GLASS_", "OMPI_", "PMI_", "PBS_", "SLURM_", "MPIEXEC_"];
 
+/// If this names a file, every job runs under `--check`, for `tests/rigs/check-false-alarms`.
+const STRICT_LOG: &str = "STRICT_LOG";
+
 /// The folder that cargo built our programs into.
 pub fn programs_folder() -> PathBuf {
     env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
@@ -81,6 +84,9 @@ impl Scratch {
             if FOREIGN_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 inner.env_remove(name);
             }
+        }
+        if env::var_os(STRICT_LOG).is_some() {
+            inner.env("OMPI_MCA_mpi_check", "strict");
         }
         Command { inner, input: Vec::new(), time_limit: TIME_LIMIT }
     }
@@ -227,7 +233,9 @@ impl Running {
         let status = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap();
         let ran = Ran { line: self.line, status, stdout, stderr };
         let _ = self.finished.send(()); // After a timeout nobody listens.
-        assert!(!self.watchdog.join().unwrap(), "timed out: {ran}");
+        let timed_out = self.watchdog.join().unwrap();
+        log_alarm(&ran, timed_out);
+        assert!(!timed_out, "timed out: {ran}");
         ran
     }
 }
@@ -255,6 +263,27 @@ impl fmt::Display for Ran {
         let Self { line, status, stdout, stderr } = self;
         write!(formatter, "`{line}`, status {status}\n-- stdout\n{stdout}-- stderr\n{stderr}")
     }
+}
+
+/// Adds one line to the [`STRICT_LOG`]: whether the checker spoke up, and the command.
+fn log_alarm(ran: &Ran, timed_out: bool) {
+    const HEADLINES: [&str; 7] = [
+        "deadlock: ",
+        " mismatch: ",
+        "send buffer changed: ",
+        "overlapping receive buffers: ",
+        "lost request: ",
+        "unreceived message: ",
+        "leaked handles: ",
+    ];
+    let Some(log) = env::var_os(STRICT_LOG) else { return };
+    let mut lines = ran.stderr.lines().chain(ran.stdout.lines());
+    let alarm = lines.find(|line| HEADLINES.iter().any(|headline| line.contains(headline)));
+    let entry = match alarm.or(timed_out.then_some("it timed out")) {
+        Some(alarm) => format!("alarm {:?}: {alarm}\n", ran.line),
+        None => format!("quiet {:?}\n", ran.line),
+    };
+    fs::File::options().append(true).open(log).unwrap().write_all(entry.as_bytes()).unwrap();
 }
 
 fn read_text(mut source: impl Read) -> String {

@@ -114,6 +114,7 @@ const PARTS: &[(&str, &str)] = &[
     ("runtime/core/src/btl/sm", "shared memory"),
     ("runtime/core/src/btl/tcp", "sockets"),
     ("runtime/core/src/btl/openib", "RDMA, with both providers"),
+    ("runtime/core/src/check", "the checker, which stands beside them"),
     ("runtime/core/src/mca", "parameters"),
     ("runtime/core/src/rte", "the job, and PMI"),
     ("runtime/core/src/trace", "the call-path recorder"),

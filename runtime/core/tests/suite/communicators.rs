@@ -1,7 +1,7 @@
 //! Making communicators.
 
 use glassmpi::trace::Call;
-use glassmpi::{ANY_SOURCE, ANY_TAG};
+use glassmpi::{ANY_SOURCE, ANY_TAG, wait_all};
 
 use crate::Setup;
 
@@ -19,12 +19,12 @@ pub fn dup_and_split_keep_messages_apart(setup: Setup) {
 
         // Only some ranks have made the second, so they number the third differently.
         let (twin, other) = (half.dup()?, 1 - half.rank());
-        half.send(&[1], other, 0)?;
-        twin.send(&[2], other, 0)?;
+        let sends = [half.isend(vec![1], other, 0)?, twin.isend(vec![2], other, 0)?];
         for (comm, expected) in [(&twin, 2), (&half, 1)] {
             let (data, status) = comm.recv_vec::<i32>(ANY_SOURCE, ANY_TAG)?;
             assert_eq!((data, status.source), (vec![expected], other));
         }
+        wait_all(sends)?;
         assert_eq!(world.iprobe(ANY_SOURCE, ANY_TAG)?, None);
         world.dup()?.barrier()
     });

@@ -117,6 +117,7 @@ macro_rules! suite {
 suite! {
     sm: "sm", "btl=self,sm";
     sm_copying: "sm", "btl=self,sm btl_sm_single_copy_mechanism=none coll=^sm";
+    checked: "sm", "btl=self,sm mpi_check=strict";
     tcp: "tcp", "btl=self,tcp";
     openib_soft: "openib", "btl=openib btl_openib_provider=soft";
 }

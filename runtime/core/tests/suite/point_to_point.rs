@@ -105,7 +105,7 @@ pub fn a_truncated_receive_is_an_error_and_the_sender_goes_on(setup: Setup) {
 }
 
 pub fn a_sender_without_credit_still_gets_through(setup: Setup) {
-    setup.run_with("pml_eager_credit=16k", 2, |world| {
+    setup.run_with("pml_eager_credit=16k mpi_check=basic", 2, |world| {
         if world.rank() == 0 {
             let sends: Vec<_> =
                 (0..200).map(|nth| world.isend(pattern(nth, 500), 1, 0).unwrap()).collect();

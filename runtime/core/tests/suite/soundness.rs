@@ -9,7 +9,7 @@ use crate::{SM, Setup, pattern};
 const LEN: usize = 500_000;
 
 pub fn forgotten_and_dropped_requests_still_finish(setup: Setup) {
-    setup.run(2, |world| {
+    setup.run_with("mpi_check=off", 2, |world| {
         let (rank, other) = (world.rank(), 1 - world.rank());
         std::mem::forget(world.isend(pattern(rank, LEN), other, 0)?);
         drop(world.isend(pattern(rank + 2, LEN), other, 1)?);
