@@ -9,7 +9,8 @@ use serde_json::json;
 
 use crate::harness::{self, Common, Experiment, Finished};
 use crate::{
-    Result, btl, collectives, eager, fabric, idle, jitter, overheads, polling, sm_bcast, trace,
+    Result, btl, bugs, collectives, eager, fabric, idle, jitter, overheads, polling, sm_bcast,
+    trace,
 };
 
 /// The labs, in the book's order. `lab list` shows these comments.
@@ -35,6 +36,8 @@ pub enum Lab {
     Jitter(With<jitter::Args>),
     /// The CPU that a blocked rank burns, against how fast it wakes
     Idle(With<idle::Args>),
+    /// A gallery of short broken programs, each with the report that it gets
+    Bugs(With<bugs::Args>),
 }
 
 /// A lab's own options, and those that all labs take.
@@ -59,6 +62,7 @@ impl Lab {
             Self::Fabric(with) => ("fabric", &with.own, &with.common),
             Self::Jitter(with) => ("jitter", &with.own, &with.common),
             Self::Idle(with) => ("idle", &with.own, &with.common),
+            Self::Bugs(with) => ("bugs", &with.own, &with.common),
         }
     }
 }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod btl;
+mod bugs;
 mod catalog;
 mod collectives;
 mod eager;

@@ -9,6 +9,7 @@ use glassmpi_labs::{bucket_sort, mpi_bench};
 use glassmpi_launcher::table;
 use serde::Serialize;
 
+use crate::bugs::gallery::Bug;
 use crate::{Result, eager, idle, jitter, polling, sm_bcast, trace};
 
 #[derive(clap::Subcommand)]
@@ -33,6 +34,12 @@ pub enum Program {
     Noise,
     /// Rank 1 waits in probe for rank 0, which sends late (2 ranks)
     LateSender(idle::program::Args),
+    /// One of the broken programs of `lab bugs`
+    Bug {
+        /// Its name, such as wrong-tag
+        #[arg(value_parser = Bug::named)]
+        name: &'static Bug,
+    },
 }
 
 impl Program {
@@ -48,6 +55,7 @@ impl Program {
             Self::Allreduces(args) => as_rank(|world| jitter::program::run(world, args)),
             Self::Noise => jitter::noise::make(),
             Self::LateSender(args) => as_rank(|world| idle::program::run(world, args)),
+            Self::Bug { name } => as_rank(|world| name.run(world)),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The checker: the report for each kind of bug, and silence where there is none.
 
 mod deadlocks;
+mod gallery;
 mod innocents;
 mod strict;
 
