@@ -152,7 +152,8 @@ static void stale_handles(void) {
     MPI_Wait(&(MPI_Request){request}, &status);
     MPI_Irecv(numbers, 1, MPI_INT, MPI_PROC_NULL, 0, comm, &other_request);
     REFUSED(MPI_ERR_REQUEST, MPI_Wait(&request, &status), "request is 0x");
-    REFUSED(MPI_ERR_REQUEST, MPI_Waitall(1, &request, &status), "[0] is 0x");
+    MPI_Request both[] = {MPI_REQUEST_NULL, request};
+    REFUSED(MPI_ERR_REQUEST, MPI_Waitall(2, both, MPI_STATUSES_IGNORE), "requests[1] is 0x");
     MPI_Wait(&other_request, &status);
 
     MPI_Op op;
