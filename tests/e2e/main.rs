@@ -2,11 +2,11 @@
 
 mod book;
 mod bucket_sort;
-mod checker;
 mod c_interface;
 mod c_labs;
 mod c_programs;
 mod c_tools;
+mod checker;
 mod glass_info;
 mod glass_job;
 mod glass_trace;

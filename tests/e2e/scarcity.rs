@@ -31,7 +31,8 @@ fn a_forbidden_system_call_costs_only_speed() {
         ("process_vm_writev", "copies large messages without the sender's help"),
         ("memfd_create", "BTL sm is unavailable"),
     ] {
-        let ran = scratch.command(&format!("./deny {call} mpirun -np 3 bucket_sort 200000")).succeeds();
+        let ran =
+            scratch.command(&format!("./deny {call} mpirun -np 3 bucket_sort 200000")).succeeds();
         assert_eq!(ran.stderr.matches(notice).count(), 1, "{ran}");
     }
     // Only one end of each pair is restricted here.
@@ -44,7 +45,9 @@ fn a_forbidden_system_call_costs_only_speed() {
 fn with_little_memory_a_job_runs_or_says_what_it_needs() {
     let scratch = Scratch::new();
     let limits = ["-f 1", "-f 100", "-f 600", "-f 1100", "-v 60000", "-v 200000"];
-    for (limit, btl) in limits.into_iter().flat_map(|limit| [(limit, "^openib"), (limit, "self,sm")]) {
+    for (limit, btl) in
+        limits.into_iter().flat_map(|limit| [(limit, "^openib"), (limit, "self,sm")])
+    {
         scratch.script("limited", &format!("ulimit {limit}; exec bucket_sort 100000"));
         let ran = scratch.command(&format!("mpirun -np 4 --mca btl {btl} ./limited")).run();
         let explained = ran.status == 1 && ran.stderr.contains("ulimit");

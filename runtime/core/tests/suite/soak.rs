@@ -6,7 +6,9 @@
 //!
 //! `SOAK_SEEDS=0..1000 cargo test -p glassmpi --test suite soak` runs more seeds, or a single one.
 
-use glassmpi::{ANY_SOURCE, ANY_TAG, Comm, Done, Op, Request, Result, World, test_some, wait_all, wait_any};
+use glassmpi::{
+    ANY_SOURCE, ANY_TAG, Comm, Done, Op, Request, Result, World, test_some, wait_all, wait_any,
+};
 use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
@@ -19,12 +21,8 @@ const STEPS: usize = 60;
 /// Tags below this are used again and again, so that only their order tells messages apart.
 const FIRST_UNIQUE_TAG: i32 = 3;
 
-const SETUPS: [Setup; 4] = [
-    crate::sm::SETUP,
-    crate::sm_copying::SETUP,
-    crate::tcp::SETUP,
-    crate::openib_soft::SETUP,
-];
+const SETUPS: [Setup; 4] =
+    [crate::sm::SETUP, crate::sm_copying::SETUP, crate::tcp::SETUP, crate::openib_soft::SETUP];
 
 #[test]
 fn random_programs_agree_with_their_model() {
@@ -44,7 +42,8 @@ fn random_programs_agree_with_their_model() {
             either(["64m", "40k"]),
             either(["on", "off"]),
         );
-        let outcome = SETUPS[seed as usize % 4].try_run(&settings, size, move |world| run(world, seed));
+        let outcome =
+            SETUPS[seed as usize % 4].try_run(&settings, size, move |world| run(world, seed));
         assert_eq!(outcome, Ok(()), "seed {seed}: {size} ranks, {settings}");
     }
 }
@@ -78,7 +77,8 @@ fn run(world: &World, seed: u64) -> Result<()> {
 
 impl Program {
     fn length(&mut self) -> usize {
-        let longest = *[0, 40, 40, 2000, 2000, 20_000, 80_000, 600_000].choose(&mut self.random).unwrap();
+        let longest =
+            *[0, 40, 40, 2000, 2000, 20_000, 80_000, 600_000].choose(&mut self.random).unwrap();
         self.random.random_range(longest / 2..=longest)
     }
 
@@ -91,7 +91,8 @@ impl Program {
     fn message(&mut self, comm: &Comm, step: usize) -> Result<()> {
         let [from, to] = [(); 2].map(|()| self.random.random_range(0..comm.size()));
         let [send, receive] = [(); 2].map(|()| self.random.random_range(0..4));
-        let (data, tag) = (pattern(step, self.length()), self.random.random_range(0..FIRST_UNIQUE_TAG));
+        let (data, tag) =
+            (pattern(step, self.length()), self.random.random_range(0..FIRST_UNIQUE_TAG));
         let wanted = if self.random.random() { Some(tag) } else { ANY_TAG };
         if comm.rank() == from {
             match send {
@@ -108,7 +109,10 @@ impl Program {
                 1 => comm.recv(&mut buffer, from, comm.probe(from, wanted)?.tag)?,
                 _ => return comm.irecv(buffer, from, wanted).map(|it| self.keep(it, &data)),
             };
-            assert!((status.tag, status.bytes) == (tag, data.len()) && buffer == data, "step {step}");
+            assert!(
+                (status.tag, status.bytes) == (tag, data.len()) && buffer == data,
+                "step {step}"
+            );
         }
         Ok(())
     }
@@ -116,7 +120,8 @@ impl Program {
     /// Many messages, received in another order than they were sent in.
     fn burst(&mut self, comm: &Comm, step: usize) -> Result<()> {
         let [from, to] = [(); 2].map(|()| self.random.random_range(0..comm.size()));
-        let mut messages: Vec<_> = (100..120).map(|tag| (tag, pattern(step + tag as usize, self.length()))).collect();
+        let mut messages: Vec<_> =
+            (100..120).map(|tag| (tag, pattern(step + tag as usize, self.length()))).collect();
         for (tag, data) in messages.iter().filter(|_| comm.rank() == from) {
             self.keep(comm.isend(data.clone(), to, *tag)?, data);
         }
@@ -129,7 +134,8 @@ impl Program {
 
     /// A message from everyone to one rank, which takes them as they come.
     fn funnel(&mut self, comm: &Comm, step: usize) -> Result<()> {
-        let (to, len, tag) = (self.random.random_range(0..comm.size()), self.length(), 1000 + step as i32);
+        let (to, len, tag) =
+            (self.random.random_range(0..comm.size()), self.length(), 1000 + step as i32);
         let own = pattern(step + comm.rank(), len);
         self.keep(comm.isend(own.clone(), to, tag)?, &own);
         let mut missing = Vec::from_iter((0..comm.size()).filter(|_| comm.rank() == to));
@@ -151,7 +157,10 @@ impl Program {
             _ => {
                 let (mut copy, mut ranks) = (pattern(comm.rank(), len * 50), [0]);
                 comm.scope(|scope| {
-                    let started = [scope.ibcast(&mut copy, root)?, scope.iallreduce(&[1], &mut ranks, &Op::sum())?];
+                    let started = [
+                        scope.ibcast(&mut copy, root)?,
+                        scope.iallreduce(&[1], &mut ranks, &Op::sum())?,
+                    ];
                     comm.barrier().and(wait_all(started))
                 })?;
                 assert!(copy == pattern(root, len * 50) && ranks == [comm.size()]);
@@ -163,7 +172,11 @@ impl Program {
     fn finish_requests(&mut self) -> Result<()> {
         let by_testing = self.random.random();
         while !self.requests.is_empty() {
-            let done = if by_testing { test_some(&mut self.requests)? } else { Vec::from_iter(wait_any(&mut self.requests)?) };
+            let done = if by_testing {
+                test_some(&mut self.requests)?
+            } else {
+                Vec::from_iter(wait_any(&mut self.requests)?)
+            };
             for (index, Done { buffer, .. }) in done.into_iter().rev() {
                 assert!(buffer == self.expected.remove(index));
             }

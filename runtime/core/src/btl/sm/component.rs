@@ -51,9 +51,9 @@ pub static COMPONENT: BtlComponent = BtlComponent {
     open: |job| {
         Ok(match open(job) {
             Ok(sm) => Opened::Ready(Box::new(sm)),
-            Err(error) => {
-                Opened::Unavailable(format!("cannot share memory through /proc: {error} (see `ulimit -a` and `glass doctor`)"))
-            }
+            Err(error) => Opened::Unavailable(format!(
+                "cannot share memory through /proc: {error} (see `ulimit -a` and `glass doctor`)"
+            )),
         })
     },
 };

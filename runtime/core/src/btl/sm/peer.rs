@@ -142,7 +142,9 @@ impl Peer {
             }
             Some(libc::EFBIG) => "; shared memory counts as a file: raise `ulimit -f` to 4096",
             Some(libc::EFAULT) => "; is the buffer as long as the count says?",
-            _ => "; it needs up to 4 MiB of memory a rank: free some, raise `ulimit -v`, or try --mca btl self,tcp",
+            _ => {
+                "; it needs up to 4 MiB of memory a rank: free some, raise `ulimit -v`, or try --mca btl self,tcp"
+            }
         };
         Error::transport(format!("sm cannot {to} rank {rank}: {error}{advice}"))
     }
