@@ -144,7 +144,7 @@ impl Program {
             assert!(data == pattern(step + status.source, len), "step {step}");
             missing.retain(|&rank| rank != status.source);
         }
-        assert_eq!(missing, []);
+        assert!(missing.is_empty(), "{missing:?}");
         Ok(())
     }
 
