@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, programs_folder, repository};
 
-const LABS: [&str; 10] = [
+const LABS: [&str; 11] = [
     "overheads",
     "btl",
     "trace",
@@ -17,6 +17,7 @@ const LABS: [&str; 10] = [
     "fabric",
     "jitter",
     "idle",
+    "bugs",
 ];
 
 /// Runs a lab, checks what every lab promises, and gives its JSON document.

@@ -33,8 +33,10 @@ impl Cluster {
             node: String,
         }
         let options = Options { np: None, ..given.clone() };
+        // The links may be meant for virtual nodes that the lab has yet to make.
+        let words = Options { link: None, ..options.clone() }.to_words();
         let mut mpirun = glassmpi_launcher::mpirun_command()?;
-        mpirun.args(options.to_words()).args(["--do-not-launch", "--report-format", "json"]);
+        mpirun.args(words).args(["--do-not-launch", "--report-format", "json"]);
         let output = mpirun.stdin(Stdio::null()).output()?;
         if !output.status.success() {
             return Err(String::from_utf8_lossy(&output.stderr).trim_end().into());

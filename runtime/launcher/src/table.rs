@@ -181,7 +181,7 @@ macro_rules! cells_from {
     )*};
 }
 
-cells_from!(&str, &String, String => |text| Self::Text(text.into()));
+cells_from!(&str, &String, String => |text| Self::Text(text.to_string()));
 cells_from!(i32, i64, u32, u64, usize => |number| Self::Integer(number as i128));
 cells_from!(bool => |flag| Self::Flag(flag));
 

@@ -27,9 +27,9 @@ enum Kernel {
 
 /// The left and the right operand, and which buffer gets `left op right`.
 enum Operands<'a> {
-    IntoLeft(&'a mut [u8], &'a [u8]),
-    IntoRight(&'a [u8], &'a mut [u8]),
-    IntoThird(&'a [u8], &'a [u8], &'a mut [u8]),
+    Left(&'a mut [u8], &'a [u8]),
+    Right(&'a [u8], &'a mut [u8]),
+    Third(&'a [u8], &'a [u8], &'a mut [u8]),
 }
 
 impl Reduction {
@@ -61,15 +61,15 @@ impl Reduction {
         apply: impl Fn(&[u8], &mut [u8]) + Send + Sync + 'static,
     ) -> Self {
         let kernel = Kernel::User(Arc::new(move |operands| match operands {
-            Operands::IntoRight(left, right) => apply(left, right),
-            Operands::IntoLeft(left, right) => {
+            Operands::Right(left, right) => apply(left, right),
+            Operands::Left(left, right) => {
                 // Swapping the operands would save two copies, but even "commutative" code may
                 // break a tie by position, and all ranks must get the same bits.
                 let mut result = Scratch::copy_of(right);
                 apply(left, &mut result);
                 left.copy_from_slice(&result);
             }
-            Operands::IntoThird(left, right, out) => {
+            Operands::Third(left, right, out) => {
                 out.copy_from_slice(right);
                 apply(left, out);
             }
@@ -95,19 +95,19 @@ impl Reduction {
     /// `right = left op right`
     pub fn apply(&self, left: &[u8], right: &mut [u8]) {
         debug_assert_eq!(left.len(), right.len());
-        self.run(Operands::IntoRight(left, right));
+        self.run(Operands::Right(left, right));
     }
 
     /// `left = left op right`
     pub fn apply_to_left(&self, left: &mut [u8], right: &[u8]) {
         debug_assert_eq!(left.len(), right.len());
-        self.run(Operands::IntoLeft(left, right));
+        self.run(Operands::Left(left, right));
     }
 
     /// `out = left op right`
     pub fn combine(&self, left: &[u8], right: &[u8], out: &mut [u8]) {
         debug_assert!(left.len() == out.len() && right.len() == out.len());
-        self.run(Operands::IntoThird(left, right, out));
+        self.run(Operands::Third(left, right, out));
     }
 
     fn run(&self, operands: Operands<'_>) {
@@ -164,17 +164,17 @@ fn each_element<T: Pod>(operation: &impl Fn(T, T) -> T, operands: Operands<'_>) 
     let of =
         |left: &[u8], right: &[u8]| operation(pod_read_unaligned(left), pod_read_unaligned(right));
     match operands {
-        Operands::IntoLeft(left, right) => {
+        Operands::Left(left, right) => {
             for (left, right) in left.chunks_exact_mut(width).zip(right.chunks_exact(width)) {
                 left.copy_from_slice(bytes_of(&of(left, right)));
             }
         }
-        Operands::IntoRight(left, right) => {
+        Operands::Right(left, right) => {
             for (left, right) in left.chunks_exact(width).zip(right.chunks_exact_mut(width)) {
                 right.copy_from_slice(bytes_of(&of(left, right)));
             }
         }
-        Operands::IntoThird(left, right, out) => {
+        Operands::Third(left, right, out) => {
             let pairs = left.chunks_exact(width).zip(right.chunks_exact(width));
             for ((left, right), out) in pairs.zip(out.chunks_exact_mut(width)) {
                 out.copy_from_slice(bytes_of(&of(left, right)));
@@ -195,7 +195,7 @@ mod tests {
     #[test]
     fn every_form_keeps_its_operands_in_order_at_any_alignment() {
         let in_c = |left: &[u8], right: &mut [u8]| {
-            each_element(&digits, Operands::IntoRight(left, right));
+            each_element(&digits, Operands::Right(left, right));
         };
         let forms = [
             Reduction::builtin::<u32>("digits", digits),

@@ -33,6 +33,7 @@ struct Header {
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "ph")]
+#[expect(clippy::large_enum_variant, reason = "nearly every event is a record")]
 enum TraceEvent<'a> {
     #[serde(rename = "X")]
     Record {

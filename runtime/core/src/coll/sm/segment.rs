@@ -118,8 +118,8 @@ impl Steps<'_> {
         let header = self.shape.header(rank, *slot);
         self.await_step(rank, memory.word(header), *step);
         match memory.word(header + 8).load(Relaxed) {
-            // SAFETY: it is stamped, and stays as it is until `step` returns, which ends this borrow.
             same if same == self.signature => {
+                // SAFETY: it is stamped, and stays as it is until `step` returns, which ends this borrow.
                 Ok(unsafe { memory.bytes(self.shape.data(rank, *slot, len), len) })
             }
             other => Err(self.mismatch(rank, other)),
