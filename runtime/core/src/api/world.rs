@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Comm;
-use super::raw::{Communicator, Runtime};
+use super::raw::{Communicator, PlugIns, Runtime};
 use crate::mca::Params;
 use crate::rte::{Job, PANIC_STATUS};
 use crate::trace::Call;
@@ -21,6 +21,11 @@ pub fn init_with(settings: &[(String, String)]) -> Result<World> {
     Runtime::init(settings).map(World::new)
 }
 
+/// As [`init_with`], for a program that brings algorithms or a BTL of its own.
+pub fn init_with_plug_ins(settings: &[(String, String)], plug_ins: &PlugIns) -> Result<World> {
+    Runtime::init_with_plug_ins(settings, plug_ins).map(World::new)
+}
+
 /// This rank's membership of the job. It is also the [`Comm`] of all ranks.
 ///
 /// End it with [`World::finalize`]. A panic that unwinds past it ends the whole job.
@@ -32,7 +37,12 @@ pub struct World {
 impl World {
     /// Starts a rank that is a thread, in a job made by [`run_as_threads`](crate::rte::run_as_threads).
     pub fn of(job: Job) -> Self {
-        Self::new(Runtime::start(job))
+        Self::with_plug_ins(job, &PlugIns::default())
+    }
+
+    /// As [`World::of`], for a program that brings algorithms or a BTL of its own.
+    pub fn with_plug_ins(job: Job, plug_ins: &PlugIns) -> Self {
+        Self::new(Runtime::start(job, plug_ins))
     }
 
     fn new(runtime: Arc<Runtime>) -> Self {

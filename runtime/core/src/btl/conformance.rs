@@ -1,4 +1,4 @@
-//! What every BTL must do, as tests that need no layer above it. A BTL's own tests call [`check`].
+//! What every BTL must do, as [`CHECKS`] that need no layer above it. They are for plug-ins too.
 //!
 //! Ranks here sleep whenever a poll finds nothing, and no timeout wakes them. So a lost wake-up is
 //! a hang, which the time limit turns into a failure.
@@ -15,27 +15,58 @@ use super::{
     Access, Btl, BtlComponent, Frame, MAX_PML_HEADER, Offer, Opened, Region, Registered, Rest,
     Sink, Transfer,
 };
-use crate::mca::{Params, Setting, Source};
+use crate::mca::Params;
 use crate::rte::{Card, Job, run_as_threads};
 use crate::trace::Cause;
 use crate::{Rank, Result};
 
-/// How to make the BTL under test.
+/// One promise of a BTL that reaches other ranks.
 #[derive(Clone, Copy)]
-pub struct Setup {
+pub struct Check {
+    /// How many ranks it takes.
+    pub ranks: usize,
+    program: fn(&mut End),
+}
+
+impl Check {
+    /// Frames of every length arrive whole and in order, while all ranks send to all.
+    pub const ORDER: Self = Self { ranks: 4, program: frames_arrive_whole_and_in_order };
+    /// A sender whose peer does not read is told `Full`, and is woken when there is room.
+    pub const FULL: Self = Self { ranks: 2, program: a_full_sender_is_woken };
+    /// Frames that one poll leaves behind come with the next, though nothing more arrives.
+    pub const SATISFIED: Self = Self { ranks: 2, program: a_satisfied_sink_loses_nothing };
+    /// Puts and gets, if it has them, move every byte and no more.
+    pub const RDMA: Self = Self { ranks: 2, program: puts_and_gets_move_every_byte };
+
+    /// Runs it with ranks as threads, as [`run_as_threads`] does. A broken promise is a panic on
+    /// one of them, or a hang.
+    pub fn run(self, btl: &'static BtlComponent, time_limit: Duration) -> Result<(), String> {
+        let rank = move |job| (self.program)(&mut End::open(btl, Arc::new(job)));
+        run_as_threads(self.ranks, &Params::default(), time_limit, rank).map(drop)
+    }
+}
+
+/// Every check.
+pub const CHECKS: [Check; 4] = [Check::ORDER, Check::FULL, Check::SATISFIED, Check::RDMA];
+
+/// How to make the BTL under test.
+#[cfg(test)]
+#[derive(Clone, Copy)]
+pub(crate) struct Setup {
     pub component: &'static BtlComponent,
     pub settings: &'static [(&'static str, &'static str)],
     /// Changes a rank's job before the BTL is opened.
     pub adjust: fn(&mut Job),
 }
 
+#[cfg(test)]
 impl Setup {
-    pub fn of(component: &'static BtlComponent) -> Self {
+    pub(crate) fn of(component: &'static BtlComponent) -> Self {
         Self { component, settings: &[], adjust: |_| {} }
     }
 
     /// Runs `program` on `size` threads, each with the BTL wrapped as the settings ask.
-    pub fn run<T: Send + 'static>(
+    pub(crate) fn run<T: Send + 'static>(
         self,
         size: usize,
         program: impl Fn(&mut End) -> T + Send + Sync + 'static,
@@ -49,14 +80,16 @@ impl Setup {
 }
 
 /// Parameters, as if from the command line.
-pub fn params(settings: &[(&str, &str)]) -> Params {
+#[cfg(test)]
+pub(crate) fn params(settings: &[(&str, &str)]) -> Params {
+    use crate::mca::{Setting, Source};
     let setting = |(name, text): &(&str, &str)| Setting::new(name, text, Source::CommandLine);
     Params::check(&crate::components(), settings.iter().map(setting).collect()).unwrap()
 }
 
 /// A sink that keeps everything.
 #[derive(Default)]
-pub struct Collector {
+pub(crate) struct Collector {
     pub frames: VecDeque<(Rank, Vec<u8>)>,
     pub tokens: Vec<u64>,
     /// Whether one frame is all that it wants.
@@ -85,7 +118,7 @@ impl Sink for Collector {
 }
 
 /// One rank, with the least of a progress engine that a BTL needs.
-pub struct End {
+pub(crate) struct End {
     pub job: Arc<Job>,
     pub btl: Box<dyn Btl>,
     pub sink: Collector,
@@ -109,7 +142,7 @@ impl End {
     }
 
     /// Polls, and sleeps if nothing happened.
-    pub fn step(&mut self) -> Result<()> {
+    pub(crate) fn step(&mut self) -> Result<()> {
         if self.btl.poll(&mut self.sink)? {
             return Ok(());
         }
@@ -125,31 +158,31 @@ impl End {
         Ok(())
     }
 
-    pub fn step_until(&mut self, done: impl Fn(&Self) -> bool) {
+    pub(crate) fn step_until(&mut self, done: impl Fn(&Self) -> bool) {
         while !done(self) {
             self.step().unwrap();
         }
     }
 
     /// Offers `bytes` once, as a header and a payload.
-    pub fn offer(&mut self, peer: Rank, bytes: &[u8], may_wait: bool) -> Result<Offer> {
+    pub(crate) fn offer(&mut self, peer: Rank, bytes: &[u8], may_wait: bool) -> Result<Offer> {
         let (header, payload) = bytes.split_at(bytes.len().min(MAX_PML_HEADER));
         self.btl.try_send(peer, Frame { header, payload, may_wait, cause: Cause::NONE })
     }
 
-    pub fn send(&mut self, peer: Rank, bytes: &[u8], may_wait: bool) {
+    pub(crate) fn send(&mut self, peer: Rank, bytes: &[u8], may_wait: bool) {
         while self.offer(peer, bytes, may_wait).unwrap() == Offer::Full {
             self.step().unwrap();
         }
     }
 
-    pub fn receive(&mut self) -> (Rank, Vec<u8>) {
+    pub(crate) fn receive(&mut self) -> (Rank, Vec<u8>) {
         self.step_until(|end| !end.sink.frames.is_empty());
         self.sink.frames.pop_front().unwrap()
     }
 
     /// Returns once every rank has got rid of its frames, so that all may close.
-    pub fn finish(&mut self) {
+    pub(crate) fn finish(&mut self) {
         while self.btl.has_unsent() {
             self.btl.poll(&mut self.sink).unwrap();
             std::thread::yield_now();
@@ -158,7 +191,7 @@ impl End {
     }
 
     /// Registers `buffer` with `peer`, which does the same, and gives both as a transfer.
-    pub fn pair_up(&mut self, peer: Rank, buffer: &mut [u8], access: Access) -> Transfer {
+    pub(crate) fn pair_up(&mut self, peer: Rank, buffer: &mut [u8], access: Access) -> Transfer {
         let region = Region::of_mut(buffer);
         // SAFETY: the tests leave the buffer alone until they have deregistered it.
         let key = unsafe { self.btl.rdma().unwrap().register(peer, region, access) }.unwrap();
@@ -176,18 +209,18 @@ impl End {
 }
 
 /// `len` bytes that depend on `seed`.
-pub fn noise(seed: usize, len: usize) -> Vec<u8> {
+pub(crate) fn noise(seed: usize, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
     SmallRng::seed_from_u64(seed as u64).fill_bytes(&mut bytes);
     bytes
 }
 
 /// Runs every test on a BTL that reaches other ranks.
-pub fn check(setup: Setup) {
-    setup.run(4, frames_arrive_whole_and_in_order);
-    setup.run(2, a_full_sender_is_woken);
-    setup.run(2, a_satisfied_sink_loses_nothing);
-    setup.run(2, puts_and_gets_move_every_byte);
+#[cfg(test)]
+pub(crate) fn check(setup: Setup) {
+    for check in CHECKS {
+        setup.run(check.ranks, check.program);
+    }
 }
 
 /// Everyone sends to everyone at once, so first connections cross.
@@ -215,7 +248,11 @@ fn frames_arrive_whole_and_in_order(end: &mut End) {
     end.sink.awaited = Some(peers[0]); // The others must be heard all the same.
     for _ in 0..FRAMES * peers.len() {
         let (peer, bytes) = end.receive();
-        assert!(bytes == frame(peer, rank, next[peer]), "frame {} from {peer}", next[peer]);
+        let index = next[peer];
+        assert!(
+            bytes == frame(peer, rank, index),
+            "frame {index} from {peer} is not as it was sent"
+        );
         next[peer] += 1;
     }
     end.finish();

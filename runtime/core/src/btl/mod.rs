@@ -5,8 +5,7 @@
 //! Ranks here are ranks of the whole job. Open MPI: `opal/mca/btl/btl.h`.
 
 mod chaos;
-#[cfg(test)]
-mod conformance;
+pub mod conformance;
 mod delay_line;
 pub mod emulated_link;
 mod openib;
@@ -23,7 +22,7 @@ use std::time::{Duration, Instant};
 
 pub use openib::ports::{Listed as RdmaPort, SYSFS as RDMA_SYSFS, list as rdma_ports};
 pub use rdma::{Access, Rdma, Region, Registered, Transfer};
-pub use registry::{BUILT_IN, BtlComponent, COMPONENT, Opened, SELECTION};
+pub use registry::{BUILT_IN, BtlComponent, COMPONENT, Opened, PLUG_IN_NAMES, SELECTION};
 pub(crate) use stopwatch::Stopwatch;
 pub use tcp::interfaces::{Interface as NetworkInterface, discover as network_interfaces};
 pub use wrap::wrap;

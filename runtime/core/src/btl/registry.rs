@@ -30,6 +30,10 @@ pub enum Opened {
 pub static BUILT_IN: &[&BtlComponent] =
     &[&self_::COMPONENT, &sm::COMPONENT, &tcp::COMPONENT, &super::openib::OPENIB];
 
+/// The names that a program's own BTL may have. They are fixed because mpirun checks the `btl`
+/// parameter without seeing the program.
+pub const PLUG_IN_NAMES: [&str; 2] = ["unix", "mine"];
+
 const SPELLINGS: &[(&str, &str)] = &[
     ("self", "self"),
     ("sm", "sm"),
@@ -37,6 +41,8 @@ const SPELLINGS: &[(&str, &str)] = &[
     ("tcp", "tcp"),
     ("openib", "openib"),
     ("verbs", "openib"),
+    (PLUG_IN_NAMES[0], PLUG_IN_NAMES[0]),
+    (PLUG_IN_NAMES[1], PLUG_IN_NAMES[1]),
 ];
 
 const ONLY_IN_OPEN_MPI: &[&str] = &["ofi", "portals4", "smcuda", "uct", "ugni", "usnic"];
@@ -46,7 +52,7 @@ pub static SELECTION: Param<Selection> = Param {
     name: "btl",
     default: "",
     help: "The BTLs that may be used: a list such as `self,sm`, or all but some, as in `^tcp`. \
-           Empty means all.",
+           Empty means all. A program's plug-in, `unix` or `mine`, is used only if it is named.",
     parse: |text| parse::selection(text, SPELLINGS, ONLY_IN_OPEN_MPI),
 };
 

@@ -135,6 +135,8 @@ pub enum Algorithm {
     Binomial,
     Bruck,
     Linear,
+    /// The program's own [plug-in](super::plug_in). No table picks it, and it has no id.
+    Mine,
     ModifiedBruck,
     Neighbor,
     NonOverlapping,
@@ -159,6 +161,7 @@ impl Algorithm {
             Binomial => "binomial",
             Bruck => "bruck",
             Linear => "linear",
+            Mine => "mine",
             ModifiedBruck => "modified_bruck",
             Neighbor => "neighbor",
             NonOverlapping => "non-overlapping",

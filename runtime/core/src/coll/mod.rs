@@ -12,6 +12,7 @@ mod collective;
 mod endpoint;
 mod layout;
 mod module;
+pub mod plug_in;
 mod point_to_point;
 mod reduction;
 mod scratch;

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
 use super::endpoint::Endpoint;
+use super::plug_in::Algorithms;
 use super::sm::Sm;
 use super::tuned::Tuned;
 use super::{Collective, PointToPoint};
@@ -48,7 +49,7 @@ pub struct Components {
 }
 
 impl Components {
-    pub fn open(job: &Job) -> Result<Self> {
+    pub fn open(job: &Job, plug_ins: Algorithms) -> Result<Self> {
         let selection = job.params.get(&SELECTION);
         if !selection.allows("tuned") {
             let setting = job.params.setting(&SELECTION);
@@ -56,7 +57,8 @@ impl Components {
                 "{setting}: tuned stays in, as only it has every collective"
             ));
         }
-        Ok(Self { tuned: Tuned::new(&job.params)?, may_use_sm: selection.allows("sm") })
+        let tuned = Tuned::new(&job.params)?.with(plug_ins)?;
+        Ok(Self { tuned, may_use_sm: selection.allows("sm") })
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod collectives;
 mod communicators;
+mod plug_ins;
 mod point_to_point;
 mod requests;
 mod soak;

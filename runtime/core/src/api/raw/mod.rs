@@ -4,11 +4,13 @@
 
 mod communicator;
 mod memory;
+mod plug_ins;
 mod point_to_point;
 mod runtime;
 
 pub use communicator::Communicator;
 pub use memory::Memory;
+pub use plug_ins::PlugIns;
 pub use point_to_point::{Envelope, Filter};
 pub use runtime::{COMPONENT, Runtime};
 

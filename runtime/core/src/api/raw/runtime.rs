@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use super::{RequestId, Requests};
+use super::{PlugIns, RequestId, Requests};
 use crate::bml::Bml;
 use crate::check::Checker;
 use crate::mca::{Component, Param, parse};
@@ -15,7 +15,7 @@ use crate::progress::{self, Awaited, Engine};
 use crate::rte::control::{Milestones, REPORT_TRANSPORTS, Report, RouteUse, Summary};
 use crate::rte::{self, Card, Job};
 use crate::trace::{self, Call, Cause};
-use crate::{Error, Rank, Result, btl, coll, site};
+use crate::{Error, Rank, Result, coll, site};
 
 static PRECONNECT: Param<bool> = Param {
     name: "mpi_preconnect_all",
@@ -48,30 +48,37 @@ pub struct Runtime {
 impl Runtime {
     /// Joins the job that launched this process. `settings` count as given on the command line.
     pub fn init(settings: &[(String, String)]) -> Result<Arc<Self>> {
+        Self::init_with_plug_ins(settings, &PlugIns::default())
+    }
+
+    pub(crate) fn init_with_plug_ins(
+        settings: &[(String, String)],
+        plug_ins: &PlugIns,
+    ) -> Result<Arc<Self>> {
         let entered = rte::now();
-        Ok(Self::start_since(Job::join(crate::load_params(settings)?)?, entered))
+        Ok(Self::start_since(Job::join(crate::load_params(settings)?)?, plug_ins, entered))
     }
 
     /// Starts a rank of a job that is joined already, as [`rte::run_as_threads`] makes them.
-    pub fn start(job: Job) -> Arc<Self> {
-        Self::start_since(job, rte::now())
+    pub fn start(job: Job, plug_ins: &PlugIns) -> Arc<Self> {
+        Self::start_since(job, plug_ins, rte::now())
     }
 
     /// The other ranks are waiting for this one by now, so an error ends the job.
-    fn start_since(job: Job, entered: u64) -> Arc<Self> {
+    fn start_since(job: Job, plug_ins: &PlugIns, entered: u64) -> Arc<Self> {
         let job = Arc::new(job);
         if !job.has_control_socket() {
             explain_what_needs_mpirun(&job);
         }
-        Arc::new(Self::wire_up(&job, entered).unwrap_or_else(|error| job.fail(error)))
+        Arc::new(Self::wire_up(&job, plug_ins, entered).unwrap_or_else(|error| job.fail(error)))
     }
 
     // ANCHOR: init
-    fn wire_up(job: &Arc<Job>, init_entered: u64) -> Result<Self> {
-        let collectives = Arc::new(coll::Components::open(job)?);
+    fn wire_up(job: &Arc<Job>, plug_ins: &PlugIns, init_entered: u64) -> Result<Self> {
+        let collectives = Arc::new(coll::Components::open(job, plug_ins.algorithms)?);
         let mut card = Card::on_node(&job.node);
         progress::describe_cpus(&mut card);
-        let (bml, cards) = Bml::wire_up(job, btl::BUILT_IN, card)?;
+        let (bml, cards) = Bml::wire_up(job, &plug_ins.btls(&job.params)?, card)?;
         let engine = Engine::start(job.clone(), Pml::new(job, bml), &cards)?;
         let checker = Checker::start(&engine)?;
         if job.params.get(&PRECONNECT) {

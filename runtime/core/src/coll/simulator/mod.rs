@@ -78,6 +78,8 @@ pub struct Outcome<T> {
     pub results: Vec<T>,
     /// What it cost.
     pub cost: Cost,
+    /// Each sender and receiver between which there was a message, in order.
+    pub pairs: Vec<(Rank, Rank)>,
     /// Each algorithm that rank 0 decided on, and why.
     pub decisions: Vec<(&'static str, String)>,
     /// The notices of rank 0.

@@ -83,8 +83,11 @@ impl Network {
             return Err(Failure::LeftOver { from, to });
         }
         let end = self.ranks.iter().fold(Time::default(), |end, rank| end.or_later(rank.now));
+        let mut pairs = Vec::from_iter(self.channels.keys().copied());
+        pairs.sort_unstable();
         Ok(Outcome {
             results,
+            pairs,
             cost: Cost { rounds: end.rounds, serial_bytes: end.bytes, ..self.cost },
             decisions: std::mem::take(&mut self.decisions),
             notices: std::mem::take(&mut self.notices),

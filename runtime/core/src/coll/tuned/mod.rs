@@ -14,6 +14,7 @@ pub use params::{COMPONENT, RULES_FILE, forcing_param};
 pub use rules::{Rule, Rules};
 pub use table::{Condition, Row, Shape, applies, matching_row, requirement, table};
 
+use super::plug_in::{self, Algorithms, Peers};
 use super::{Algorithm, Collective, Kind, PointToPoint, base};
 use crate::mca::Params;
 use crate::{Error, Result};
@@ -27,6 +28,7 @@ pub struct Tuned {
     forced: [Option<Algorithm>; IDS],
     segments: [usize; IDS],
     rules: Rules,
+    plug_ins: Algorithms,
 }
 
 /// The outcome of a decision.
@@ -71,7 +73,8 @@ impl fmt::Display for Why {
 impl Tuned {
     /// Reads the parameters, and the rules file if one is named.
     pub fn new(params: &Params) -> Result<Self> {
-        let mut tuned = Self { forced: [None; IDS], segments: [0; IDS], rules: Rules::default() };
+        let (rules, plug_ins) = Default::default();
+        let mut tuned = Self { forced: [None; IDS], segments: [0; IDS], rules, plug_ins };
         for kind in Kind::ALL {
             tuned.forced[kind.id()] = forcing_param(kind).and_then(|param| params.get(param));
         }
@@ -84,6 +87,15 @@ impl Tuned {
                 .map_err(|error| Error::Parameter(format!("{error}\nnamed by {named_by}")))?;
         }
         Ok(tuned)
+    }
+
+    /// Adds the program's own algorithms, which must include each one that is forced.
+    pub(super) fn with(self, plug_ins: Algorithms) -> Result<Self> {
+        let is_wanted = |kind: Kind| self.forced[kind.id()] == Some(Algorithm::Mine);
+        match Algorithms::KINDS.into_iter().find(|&kind| is_wanted(kind) && !plug_ins.has(kind)) {
+            Some(kind) => Err(plug_in::missing(kind)),
+            None => Ok(Self { plug_ins, ..self }),
+        }
     }
 
     /// Whether the user chose the algorithm for this call, by parameter or by rules file.
@@ -120,6 +132,10 @@ impl Tuned {
             let stand_in = requirement(call.kind(), wanted).and_then(|(_, stand_in)| stand_in);
             let stand_in = stand_in.map_or("the decision table", Algorithm::name);
             comm.notice(format_args!("{} falls back to {stand_in}: {why}", call.name()));
+        }
+        if algorithm == Algorithm::Mine {
+            let running = self.plug_ins.start(Peers::of(comm), call)?;
+            return running.await;
         }
         base::run(comm, call, algorithm, if segment == 0 { usize::MAX } else { segment }).await
     }

@@ -2,6 +2,7 @@
 //!
 //! Open MPI: `coll_tuned_component.c` and `coll_tuned_<collective>_decision.c`.
 
+use crate::coll::plug_in::Algorithms;
 use crate::coll::{Algorithm, Kind};
 use crate::mca::{Component, Param, parse};
 
@@ -57,7 +58,8 @@ static ALLGATHER: Forcing = Param {
     name: "coll_tuned_allgather_algorithm",
     default: "ignore",
     help: "Forces an algorithm, by name or id: 1 linear, 2 bruck, 3 recursive_doubling, 4 ring, \
-           5 neighbor, 6 two_proc. 0 or ignore leaves the choice to the decision.",
+           5 neighbor, 6 two_proc. 0 or ignore leaves the choice to the decision, and \
+           mine runs the program's plug-in.",
     parse: |text| forced(Kind::Allgather, text),
 };
 
@@ -73,7 +75,8 @@ static ALLREDUCE: Forcing = Param {
     name: "coll_tuned_allreduce_algorithm",
     default: "ignore",
     help: "Forces an algorithm, by name or id: 1 basic_linear, 3 recursive_doubling, 4 ring, 6 \
-           rabenseifner. 0 or ignore leaves the choice to the decision.",
+           rabenseifner. 0 or ignore leaves the choice to the decision, and \
+           mine runs the program's plug-in.",
     parse: |text| forced(Kind::Allreduce, text),
 };
 
@@ -105,7 +108,8 @@ static BCAST: Forcing = Param {
     name: "coll_tuned_bcast_algorithm",
     default: "ignore",
     help: "Forces an algorithm, by name or id: 1 basic_linear, 3 pipeline, 5 binary_tree, 6 \
-           binomial, 8 scatter_allgather. 0 or ignore leaves the choice to the decision.",
+           binomial, 8 scatter_allgather. 0 or ignore leaves the choice to the decision, and \
+           mine runs the program's plug-in.",
     parse: |text| forced(Kind::Bcast, text),
 };
 
@@ -195,6 +199,9 @@ fn forced(kind: Kind, text: &str) -> Result<Option<Algorithm>, String> {
     let algorithms = kind.algorithms().iter();
     let mut names: Vec<_> = algorithms.map(|&(_, known)| (known.name(), Some(known))).collect();
     names.push(("ignore", None));
+    if Algorithms::KINDS.contains(&kind) {
+        names.push((Algorithm::Mine.name(), Some(Algorithm::Mine)));
+    }
     match text.parse() {
         Ok(id) => by_id(kind, id),
         // Open MPI 3 spelt it so.
