@@ -7,6 +7,8 @@ use std::process::ExitCode;
 use glassmpi::{World, rte};
 use glassmpi_launcher::{MapBy, Options};
 
+use crate::exercises::Answers;
+
 /// The result of a program. An error is only ever shown to the user, so any type will do.
 pub type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
@@ -40,7 +42,7 @@ fn launch(options: &Options, default_ranks: usize) -> Result<ExitCode> {
 
 fn be_a_rank(options: &Options, work: impl FnOnce(&World) -> Result<()>) -> Result<ExitCode> {
     let parameters = Options { mca: options.mca.clone(), ..Options::default() }.parameters()?;
-    let world = glassmpi::init_with(&parameters)?;
+    let world = glassmpi::init_with_plug_ins(&parameters, &Answers::chosen()?.plug_ins())?;
     let too_late = Options { mca: Vec::new(), ..options.clone() }.to_words().join(" ");
     if !too_late.is_empty() && env::var_os(SELF_LAUNCHED).is_none() {
         let cure = "the ranks are running already; put it before the program's name";

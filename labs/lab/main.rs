@@ -8,6 +8,7 @@
 mod btl;
 mod bugs;
 mod catalog;
+mod check;
 mod collectives;
 mod eager;
 mod fabric;
@@ -36,6 +37,8 @@ enum Command {
     All(harness::Common),
     #[command(flatten)]
     Lab(catalog::Lab),
+    /// Grade your answers to the exercises in labs/exercises
+    Check(check::Args),
     /// The programs that the labs launch, for you to run under mpirun
     #[command(subcommand)]
     Rank(rank::Program),
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Command::List(args) => catalog::list(&args).map(succeed),
         Command::All(common) => catalog::run_all(&common).map(succeed),
         Command::Lab(lab) => catalog::run_one(&lab).map(succeed),
+        Command::Check(args) => check::run(&args),
         Command::Rank(program) => program.run(),
     };
     outcome.unwrap_or_else(|error| {

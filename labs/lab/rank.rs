@@ -10,7 +10,7 @@ use glassmpi_launcher::table;
 use serde::Serialize;
 
 use crate::bugs::gallery::Bug;
-use crate::{Result, eager, idle, jitter, polling, sm_bcast, trace};
+use crate::{Result, check, eager, idle, jitter, polling, sm_bcast, trace};
 
 #[derive(clap::Subcommand)]
 pub enum Program {
@@ -34,6 +34,8 @@ pub enum Program {
     Noise,
     /// Rank 1 waits in probe for rank 0, which sends late (2 ranks)
     LateSender(idle::program::Args),
+    /// Your halo exchange, the first exercise. Alone, it starts 2 ranks itself
+    Halo(check::halo::Args),
     /// One of the broken programs of `lab bugs`
     Bug {
         /// Its name, such as wrong-tag
@@ -55,6 +57,7 @@ impl Program {
             Self::Allreduces(args) => as_rank(|world| jitter::program::run(world, args)),
             Self::Noise => jitter::noise::make(),
             Self::LateSender(args) => as_rank(|world| idle::program::run(world, args)),
+            Self::Halo(args) => Ok(check::halo::run(args)),
             Self::Bug { name } => as_rank(|world| name.run(world)),
         }
     }

@@ -7,6 +7,7 @@ mod c_labs;
 mod c_programs;
 mod c_tools;
 mod checker;
+mod exercises;
 mod glass_info;
 mod glass_job;
 mod glass_trace;

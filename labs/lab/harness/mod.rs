@@ -19,7 +19,7 @@ use glassmpi_tools::plot::Spread;
 
 use crate::Result;
 pub use launch::{Bench, Job, Ran};
-pub use outcome::{Finding, Finished, JSON_VERSION, Outcome};
+pub use outcome::{Finding, Finished, JSON_VERSION, Outcome, wrap};
 pub use timed::Timed;
 
 /// One lab, with its options.

@@ -179,7 +179,8 @@ fn machine() -> String {
     format!("{cpus} ({}{guest})", model.map_or(std::env::consts::ARCH, |(_, name)| name.trim()))
 }
 
-fn wrap(paragraph: &str) -> String {
+/// Breaks a paragraph into lines.
+pub fn wrap(paragraph: &str) -> String {
     let (mut text, mut width) = (String::new(), 0);
     for word in paragraph.split_whitespace() {
         let length = word.chars().count();

@@ -1,0 +1,44 @@
+//! Three sets of plausible wrong answers, which `lab check` must fail. To see what it says of one:
+//! `GLASS_ANSWERS=wrong-1 lab check`.
+
+mod collectives;
+mod halo;
+mod matching;
+mod rendezvous;
+mod unix;
+
+use super::Answers;
+use super::given::sockets::{component, open};
+
+pub static FIRST: Answers = Answers {
+    name: "wrong-1",
+    halo: halo::even_ranks_send_first,
+    allgather: |comm, blocks| Box::pin(collectives::send_then_receive(comm, blocks)),
+    bcast: |comm, buffer, root| Box::pin(collectives::linear(comm, buffer, root)),
+    allreduce: |comm, vector, op| Box::pin(collectives::skip_missing_partners(comm, vector, op)),
+    matching: || Box::<matching::SwapRemove>::default(),
+    rendezvous: || rendezvous::flawed(rendezvous::Mistake::AlwaysEager),
+    unix: component(|job| open(job, unix::Flawed::<{ unix::IGNORES_SHORT_WRITES }>::new)),
+};
+
+pub static SECOND: Answers = Answers {
+    name: "wrong-2",
+    halo: halo::crossed,
+    allgather: |comm, blocks| Box::pin(collectives::straight_to_everyone(comm, blocks)),
+    bcast: |comm, buffer, _root| Box::pin(super::bcast::binomial(comm, buffer, 0)),
+    allreduce: |comm, vector, op| Box::pin(collectives::reduce_then_bcast(comm, vector, op)),
+    matching: || Box::<matching::NamedBeforeWildcard>::default(),
+    rendezvous: || rendezvous::flawed(rendezvous::Mistake::AcksComeInOrder),
+    unix: component(|job| open(job, unix::Flawed::<{ unix::NEVER_FULL }>::new)),
+};
+
+pub static THIRD: Answers = Answers {
+    name: "wrong-3",
+    halo: halo::by_allgather,
+    allgather: |comm, blocks| Box::pin(collectives::endless_when_empty(comm, blocks)),
+    bcast: |comm, buffer, root| Box::pin(collectives::abort_when_empty(comm, buffer, root)),
+    allreduce: |comm, vector, op| Box::pin(collectives::operands_swapped(comm, vector, op)),
+    matching: || Box::<matching::OneCommunicator>::default(),
+    rendezvous: || rendezvous::flawed(rendezvous::Mistake::DoneWhenAnnounced),
+    unix: component(|job| open(job, unix::Flawed::<{ unix::FORGETS_ITS_INBOX }>::new)),
+};
