@@ -23,7 +23,7 @@ const LONGEST_LINE: u64 = 16 << 10;
 const LINES_KEPT: usize = 12;
 
 /// An endless loop that sends would otherwise take all of a shared machine's memory.
-const MOST_MEMORY: u64 = 1 << 30;
+const MOST_MEMORY: u64 = 512 << 20;
 
 #[derive(Serialize, Deserialize)]
 enum Note {
