@@ -97,12 +97,13 @@ pub fn rank_among(size: usize, class: c_int, name: impl Display, rank: c_int) ->
     if (rank as Rank) < size {
         Ok(rank as Rank)
     } else {
-        Err(no_such_rank(size, class, &name, rank))
+        Err(no_such_rank(size, class, name, rank))
     }
 }
 
 #[cold]
-fn no_such_rank(size: usize, class: c_int, name: &dyn Display, rank: c_int) -> Error {
+#[inline(never)]
+fn no_such_rank(size: usize, class: c_int, name: impl Display, rank: c_int) -> Error {
     match size {
         0 => fail!(class, "{name} is {rank}, but there are no ranks"),
         _ => fail!(class, "{name} is {rank}, but the ranks run from 0 to {}", size - 1),

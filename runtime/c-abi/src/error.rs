@@ -80,7 +80,13 @@ pub fn not_negative<N>(class: c_int, name: impl Display, value: N) -> Result<usi
 where
     N: TryInto<usize> + Display + Copy,
 {
-    value.try_into().map_err(|_| fail!(class, "{name} is {value}, and must not be negative"))
+    value.try_into().map_err(move |_| negative(class, name, value))
+}
+
+#[cold]
+#[inline(never)]
+fn negative(class: c_int, name: impl Display, value: impl Display) -> Error {
+    fail!(class, "{name} is {value}, and must not be negative")
 }
 
 /// A count of elements or of requests.

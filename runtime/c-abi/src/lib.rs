@@ -22,6 +22,7 @@ mod handle;
 mod info;
 mod message;
 mod op;
+mod rare;
 mod request;
 mod state;
 mod threads;

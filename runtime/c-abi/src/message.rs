@@ -40,7 +40,7 @@ impl Message {
         let handle = place.get();
         if handle == MPI_MESSAGE_NO_PROC {
             place.set(MPI_MESSAGE_NULL);
-            return Ok(Request::done(MPI_COMM_SELF, MPI_Status::FROM_NOBODY));
+            return Ok(Request::done(MPI_COMM_SELF, &MPI_Status::FROM_NOBODY));
         }
         let comm = handle.get("message")?.comm;
         crate::check::receives(data.2);

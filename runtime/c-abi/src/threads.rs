@@ -52,7 +52,7 @@ impl<T> CallersOnly<T> {
     }
 
     /// `action` must not block, nor run the program's code.
-    #[inline]
+    #[inline(always)]
     pub fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
         let _locked = may_call_at_once().then(|| lock(&self.mutex));
         if self.in_use.load(Acquire) {

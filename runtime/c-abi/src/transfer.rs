@@ -76,7 +76,7 @@ impl Sending {
 
     #[inline(always)]
     pub fn start(self, call: Call, handle: MPI_Comm, comm: &Comm) -> Result<Request> {
-        let over = || Ok(Request::done(handle, MPI_Status::EMPTY));
+        let over = || Ok(Request::done(handle, &MPI_Status::EMPTY));
         let Some(envelope) = self.envelope else { return over() };
         let data = Packed::to_read(self.data)?;
         // SAFETY: the request keeps a copy, and the program keeps its own buffer, until it is done.
@@ -122,7 +122,7 @@ impl Receiving {
     #[inline(always)]
     pub fn start(self, call: Call, handle: MPI_Comm, comm: &Comm) -> Result<Request> {
         let Some(filter) = self.filter else {
-            return Ok(Request::done(handle, MPI_Status::FROM_NOBODY));
+            return Ok(Request::done(handle, &MPI_Status::FROM_NOBODY));
         };
         let mut recv = Packed::to_write(self.buffer)?;
         // SAFETY: the request keeps a copy, and the program keeps its own buffer, until it is done.

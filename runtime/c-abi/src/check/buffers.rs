@@ -13,7 +13,7 @@ use glassmpi::rte::finding::{Finding, Side, Site, counted};
 use glassmpi::trace::Call;
 
 use super::is_strict;
-use crate::datatype::Buffer;
+use crate::datatype::{Buffer, Packed};
 use crate::request::Buffers;
 use crate::state::runtime;
 use crate::threads::lock;
@@ -38,7 +38,7 @@ struct Loan {
 #[inline(always)]
 pub fn watch(id: RequestId, buffers: &Buffers) {
     if is_strict() {
-        lend(id, buffers);
+        lend(id, buffers.send.as_ref().map(Packed::original), buffers.recv.original());
     }
 }
 
@@ -66,21 +66,20 @@ pub fn forget(id: RequestId) {
 }
 
 #[cold]
-fn lend(id: RequestId, Buffers { send, recv }: &Buffers) {
+fn lend(id: RequestId, send: Option<Buffer>, recv: Buffer) {
     // The buffer of a `v` collective takes in the gaps between its blocks, which stay the program's.
     let site = runtime().checker().site_of(id);
     let Some(site) = site.filter(|site| !site.call.ends_with('v') || site.call.ends_with("recv"))
     else {
         return;
     };
-    let (written, mut loans) = (recv.original().runs(), lock(&LOANS));
+    let (written, mut loans) = (recv.runs(), lock(&LOANS));
     loans.refuse_overlap(&written, || site.clone());
     loans.written.extend(written.iter().map(|run| (run.start, (run.end, id))));
     let is_overwritten =
         |read: &Buffer| read.runs().iter().any(|run| loans.writer_of(run).is_some());
-    let read = send.as_ref().map(|send| send.original());
     // If it is its own receive that changes the data, the call has sent from a copy.
-    let read = read.filter(|read| written.is_empty() || !is_overwritten(read));
+    let read = send.filter(|read| written.is_empty() || !is_overwritten(read));
     let read = read.map(|read| (read.clone(), checksum(&read)));
     loans.by_request.insert(id, Loan { site, read, written });
 }

@@ -25,13 +25,13 @@ fn source(send: Typed, ranks: usize, may_be_in_place: bool) -> Result<Option<Pac
 }
 
 impl Part<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn barrier(self) -> Result<()> {
         let started = self.hand_over(Collective::Barrier)?;
         self.finish(started, Buffers { send: None, recv: Packed::EMPTY })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bcast(self, data: Typed, root: c_int) -> Result<()> {
         check::collective(data.2, data.2);
         let ((root, is_root), buffer) =
@@ -92,7 +92,7 @@ impl Part<'_> {
     }
 
     // ANCHOR: allgather
-    #[inline]
+    #[inline(always)]
     pub fn allgather(self, send: Typed, recv: Typed) -> Result<()> {
         check::collective(send.2, recv.2);
         let ranks = self.comm.size();
@@ -116,7 +116,7 @@ impl Part<'_> {
         self.finish(started, buffers)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn alltoall(self, send: Typed, recv: Typed) -> Result<()> {
         check::collective(send.2, recv.2);
         let ranks = self.comm.size();

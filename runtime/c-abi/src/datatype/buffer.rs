@@ -8,6 +8,7 @@ use std::fmt::Display;
 use super::{Datatype, Layout, Shape};
 use crate::abi::*;
 use crate::error::{Error, Result, count_of, fail};
+use crate::rare::Rare;
 
 /// What one function calls the three arguments.
 pub type Names = &'static [&'static str; 3];
@@ -31,6 +32,21 @@ impl Typed {
     pub fn check_times(self, ranks: usize, names: Names) -> Result<Buffer> {
         let Self(address, count, datatype) = self;
         let count = count_of(names[1], count)? * ranks;
+        match super::plain_size(datatype) {
+            Some(size) if count > 0 && address.is_plausible() => {
+                Ok(Buffer { address, len: count * size, gaps: Rare::NONE })
+            }
+            _ => Self::look_up(address, count, datatype, names),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(
+        address: Address,
+        count: usize,
+        datatype: MPI_Datatype,
+        names: Names,
+    ) -> Result<Buffer> {
         Buffer::new(names[0], address, count, Datatype::committed(datatype, names[2])?.as_ref())
     }
 
@@ -47,11 +63,13 @@ pub struct Buffer {
     pub(super) address: Address,
     /// The bytes of data.
     pub len: usize,
-    pub(super) gaps: Option<Box<Layout>>,
+    pub(super) gaps: Rare<Layout>,
 }
 
 impl Buffer {
-    pub const EMPTY: Self = Self { address: Address::constant(16), len: 0, gaps: None };
+    /// Where an empty buffer is: not null, and aligned for any type.
+    pub(super) const NOWHERE: Address = Address::constant(16);
+    pub const EMPTY: Self = Self { address: Self::NOWHERE, len: 0, gaps: Rare::NONE };
 
     // ANCHOR: buffer
     #[inline(always)]
@@ -69,7 +87,7 @@ impl Buffer {
         match len {
             0 => Ok(Self::EMPTY),
             _ if !first.is_plausible() => Err(no_memory(name, address, len)),
-            _ if datatype.is_dense() => Ok(Self { address: first, len, gaps: None }),
+            _ if datatype.is_dense() => Ok(Self { address: first, len, gaps: Rare::NONE }),
             _ => Self::with_gaps(address, count, datatype),
         }
     }
@@ -85,8 +103,8 @@ impl Buffer {
     pub fn laid_out(origin: Address, len: usize, layout: Layout) -> Self {
         match layout.shape {
             _ if len == 0 => Self::EMPTY,
-            Shape::Run(_) => Self { address: origin.offset(layout.offset), len, gaps: None },
-            _ => Self { address: origin, len, gaps: Some(Box::new(layout)) },
+            Shape::Run(_) => Self { address: origin.offset(layout.offset), len, gaps: Rare::NONE },
+            _ => Self { address: origin, len, gaps: Rare::new(layout) },
         }
     }
 
@@ -114,7 +132,7 @@ impl Buffer {
     }
 
     fn layout(&self) -> Layout {
-        self.gaps.as_deref().cloned().unwrap_or(Layout::run(0, self.len))
+        self.gaps.get().cloned().unwrap_or(Layout::run(0, self.len))
     }
 
     /// The addresses of each of its runs of bytes.

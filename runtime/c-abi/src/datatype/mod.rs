@@ -14,8 +14,8 @@ mod tests;
 mod typemap;
 
 use std::fmt::Display;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Mutex};
 
 pub use buffer::{Buffer, Names, Typed};
@@ -27,7 +27,7 @@ pub use typemap::TypeMap;
 
 use crate::abi::*;
 use crate::error::{Result, require};
-use crate::handle::{Ref, object};
+use crate::handle::{PREDEFINED, Ref, object};
 use crate::threads::lock;
 
 pub struct Datatype {
@@ -42,12 +42,23 @@ pub struct Datatype {
 
 object!(Datatype, "datatype", MPI_DATATYPE_NULL, MPI_ERR_TYPE);
 
+/// By handle, the size of each predefined type that has no gaps. Nearly every call names one.
+static PLAIN_SIZES: [AtomicU8; PREDEFINED] = [const { AtomicU8::new(0) }; PREDEFINED];
+
+#[inline(always)]
+fn plain_size(handle: MPI_Datatype) -> Option<usize> {
+    Some(PLAIN_SIZES.get(handle.number())?.load(Relaxed).into()).filter(|&size| size > 0)
+}
+
 impl Datatype {
     pub fn define_predefined() {
         for &predefined in predefined::ALL {
             let datatype = Self::new(TypeMap::of(predefined), Some(predefined));
             *lock(&datatype.name) = predefined.name.into();
             datatype.commit();
+            if datatype.is_dense {
+                PLAIN_SIZES[predefined.number].store(datatype.map.size as u8, Relaxed);
+            }
             MPI_Datatype::predefined(predefined.number).define(Arc::new(datatype));
         }
     }
@@ -59,7 +70,7 @@ impl Datatype {
     }
 
     /// The type that an argument names, which must be ready for use.
-    #[inline]
+    #[inline(always)]
     pub fn committed(handle: MPI_Datatype, name: impl Display) -> Result<Ref<Self>> {
         let datatype = handle.get(&name)?;
         require!(

@@ -8,13 +8,14 @@ use std::alloc;
 use super::Buffer;
 use crate::abi::*;
 use crate::error::{Result, fail};
+use crate::rare::Rare;
 
 // ANCHOR: packed
 /// The program's own memory if that has no gaps, and otherwise a copy of ours.
 pub struct Packed {
     start: Address,
     len: usize,
-    copy: Option<Box<Copy>>,
+    copy: Rare<Copy>,
 }
 
 struct Copy {
@@ -26,29 +27,29 @@ impl Packed {
     /// For a send.
     #[inline(always)]
     pub fn to_read(buffer: Buffer) -> Result<Self> {
-        if buffer.gaps.is_none() { Ok(Self::direct(buffer)) } else { Self::copy_of(buffer) }
+        if buffer.gaps.get().is_none() { Ok(Self::direct(buffer)) } else { Self::copy_of(buffer) }
     }
 
     /// For a receive, which must be followed by [`Self::unpack`].
     #[inline(always)]
     pub fn to_write(buffer: Buffer) -> Result<Self> {
-        if buffer.gaps.is_none() { Ok(Self::direct(buffer)) } else { Self::room_for(buffer) }
+        if buffer.gaps.get().is_none() { Ok(Self::direct(buffer)) } else { Self::room_for(buffer) }
     }
 
     /// Makes the first `len` bytes appear in the program's memory, unless they are there already.
     #[inline]
     pub fn unpack(&self, len: usize) {
-        if let Some(copy) = &self.copy {
+        if let Some(copy) = self.copy.get() {
             copy.of.unpack(&copy.bytes[..len.min(self.len)]);
         }
     }
     // ANCHOR_END: packed
 
-    pub const EMPTY: Self = Self { start: Buffer::EMPTY.address, len: 0, copy: None };
+    pub const EMPTY: Self = Self { start: Buffer::NOWHERE, len: 0, copy: Rare::NONE };
 
     #[inline(always)]
     fn direct(buffer: Buffer) -> Self {
-        Self { start: buffer.address, len: buffer.len, copy: None }
+        Self { start: buffer.address, len: buffer.len, copy: Rare::NONE }
     }
 
     /// A copy even if there are no gaps, after which the program's memory may change.
@@ -72,7 +73,7 @@ impl Packed {
     fn owning(mut bytes: Vec<u8>, of: Buffer) -> Self {
         // SAFETY: the vector is kept, unchanged in size, for as long as the address is.
         let start = unsafe { Address::new(bytes.as_mut_ptr()) };
-        Self { start, len: bytes.len(), copy: Some(Box::new(Copy { bytes, of })) }
+        Self { start, len: bytes.len(), copy: Rare::new(Copy { bytes, of }) }
     }
 
     #[inline]
@@ -81,14 +82,15 @@ impl Packed {
     }
 
     /// The program's memory that it is, or is a copy of.
+    #[inline(always)]
     pub fn original(&self) -> Buffer {
-        let direct = Buffer { address: self.start, len: self.len, gaps: None };
-        self.copy.as_ref().map_or(direct, |copy| copy.of.clone())
+        let direct = Buffer { address: self.start, len: self.len, gaps: Rare::NONE };
+        self.copy.get().map_or(direct, |copy| copy.of.clone())
     }
 
     #[inline]
     pub fn is_copy(&self) -> bool {
-        self.copy.is_some()
+        self.copy.get().is_some()
     }
 
     #[inline]
@@ -109,7 +111,7 @@ impl Packed {
     pub fn keep_apart_from(&mut self, written: &Self) -> Result<()> {
         let (read, write) = (self.start.pointer().addr(), written.start.pointer().addr());
         if read < write + written.len && write < read + self.len {
-            *self = Self::copy_of(Buffer { address: self.start, len: self.len, gaps: None })?;
+            *self = Self::copy_of(Buffer { address: self.start, len: self.len, gaps: Rare::NONE })?;
         }
         Ok(())
     }

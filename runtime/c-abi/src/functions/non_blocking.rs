@@ -78,7 +78,7 @@ export!(
                 comm,
                 Sending::new(comm, Typed(buf, count, datatype), dest, tag)?,
             )?;
-            Ok(Request::done(handle, MPI_Status::EMPTY))
+            Ok(Request::done(handle, &MPI_Status::EMPTY))
         })
     }
 

@@ -100,7 +100,9 @@ export!(
             let request =
                 Message::receive(CALL, message.place("message")?, Typed(buf, count, datatype))?;
             let place = Cell::new(request.into_handle());
-            Batch::of_one(CALL, &place, Until::AllAreDone)?.retire_one().1.report(status)
+            Batch::of_one(CALL, &place, Until::AllAreDone, |mut batch| {
+                batch.retire_one().1.report(status)
+            })
         })
     }
 

@@ -14,10 +14,9 @@ export!(
     #[also(PMPI_Wait)]
     pub unsafe extern "C" fn MPI_Wait(request: Out<MPI_Request>, status: Out<MPI_Status>) -> c_int {
         while_running(CALL, || {
-            Batch::of_one(CALL, request.place("request")?, Until::AllAreDone)?
-                .retire_one()
-                .1
-                .report(status)
+            Batch::of_one(CALL, request.place("request")?, Until::AllAreDone, |mut batch| {
+                batch.retire_one().1.report(status)
+            })
         })
     }
 
@@ -29,7 +28,7 @@ export!(
     ) -> c_int {
         while_running(CALL, || {
             let places = requests.array("requests", count_of("count", count)?)?;
-            Batch::of_many(CALL, places, Until::AllAreDone)?.retire_all(statuses)
+            Batch::of_many(CALL, places, Until::AllAreDone, |mut batch| batch.retire_all(statuses))
         })
     }
 
@@ -43,9 +42,11 @@ export!(
         while_running(CALL, || {
             let (places, index) =
                 (requests.array("requests", count_of("count", count)?)?, index.place("index")?);
-            let (which, outcome) = Batch::of_many(CALL, places, Until::OneIsDone)?.retire_one();
-            index.set(which);
-            outcome.report(status)
+            Batch::of_many(CALL, places, Until::OneIsDone, |mut batch| {
+                let (which, outcome) = batch.retire_one();
+                index.set(which);
+                outcome.report(status)
+            })
         })
     }
 
@@ -69,10 +70,10 @@ export!(
         status: Out<MPI_Status>,
     ) -> c_int {
         while_running(CALL, || {
-            let (flag, batch) =
-                (flag.place("flag")?, Batch::of_one(CALL, request.place("request")?, Until::Now)?);
-            flag.set(batch.is_complete().into());
-            if batch.is_complete() { batch.retire_one().1.report(status) } else { Ok(()) }
+            let flag = flag.place("flag")?;
+            Batch::of_one(CALL, request.place("request")?, Until::Now, |mut batch| {
+                if batch.is_complete(flag) { batch.retire_one().1.report(status) } else { Ok(()) }
+            })
         })
     }
 
@@ -86,9 +87,9 @@ export!(
         while_running(CALL, || {
             let (places, flag) =
                 (requests.array("requests", count_of("count", count)?)?, flag.place("flag")?);
-            let batch = Batch::of_many(CALL, places, Until::Now)?;
-            flag.set(batch.is_complete().into());
-            if batch.is_complete() { batch.retire_all(statuses) } else { Ok(()) }
+            Batch::of_many(CALL, places, Until::Now, |mut batch| {
+                if batch.is_complete(flag) { batch.retire_all(statuses) } else { Ok(()) }
+            })
         })
     }
 
@@ -103,12 +104,13 @@ export!(
         while_running(CALL, || {
             let (index, flag) = (index.place("index")?, flag.place("flag")?);
             let places = requests.array("requests", count_of("count", count)?)?;
-            let batch = Batch::of_many(CALL, places, Until::Now)?;
-            let ((which, outcome), has_answer) =
-                (batch.retire_one(), batch.done > 0 || batch.active == 0);
-            index.set(which);
-            flag.set(has_answer.into());
-            if has_answer { outcome.report(status) } else { Ok(()) }
+            Batch::of_many(CALL, places, Until::Now, |mut batch| {
+                let (which, outcome) = batch.retire_one();
+                let has_answer = which != MPI_UNDEFINED || batch.active == 0;
+                index.set(which);
+                flag.set(has_answer.into());
+                if has_answer { outcome.report(status) } else { Ok(()) }
+            })
         })
     }
 
@@ -133,12 +135,12 @@ export!(
     ) -> c_int {
         while_running(CALL, || {
             let (place, flag) = (Cell::new(request), flag.place("flag")?);
-            let batch = Batch::of_one(CALL, &place, Until::Now)?;
-            flag.set(batch.is_complete().into());
-            if !batch.is_complete() {
-                return Ok(());
-            }
-            batch.peek(0).unwrap_or(MPI_Status::EMPTY.into()).report(status)
+            Batch::of_one(CALL, &place, Until::Now, |mut batch| {
+                if !batch.is_complete(flag) {
+                    return Ok(());
+                }
+                batch.peek(0).unwrap_or(MPI_Status::EMPTY.into()).report(status)
+            })
         })
     }
 
@@ -167,6 +169,7 @@ fn some(
 ) -> Result<()> {
     let count = count_of("incount", incount)?;
     let (outcount, indices) = (outcount.place("outcount")?, indices.array("indices", count)?);
-    Batch::of_many(call, requests.array("requests", count)?, until)?
-        .retire_some(outcount, indices, statuses)
+    Batch::of_many(call, requests.array("requests", count)?, until, |mut batch| {
+        batch.retire_some(outcount, indices, statuses)
+    })
 }

@@ -15,7 +15,7 @@ use crate::abi::{MPI_ERR_NO_MEM, c_int};
 use crate::error::{Error, Result, fail, require};
 
 /// The standard ABI's predefined handles lie below this.
-const PREDEFINED: usize = 1024;
+pub const PREDEFINED: usize = 1024;
 const INDEX_BITS: u32 = 26;
 
 /// What is to be said of one kind of handle.

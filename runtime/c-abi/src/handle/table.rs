@@ -19,7 +19,7 @@ impl<T: Object> Handle<T> {
         let mut free = lock(&T::table().free);
         let handle = match free.reusable.pop() {
             Some(handle) => handle,
-            None => Self::first(PREDEFINED + free.made).inspect(|_| free.made += 1)?,
+            None => Self::first(free.made).inspect(|_| free.made += 1)?,
         };
         handle.define(object.into());
         crate::check::made(handle.0, T::KIND.noun);
@@ -28,20 +28,22 @@ impl<T: Object> Handle<T> {
 
     /// Makes this handle, which is predefined or new, name `object`.
     pub fn define(self, object: Arc<T>) {
-        let (chunk, offset) = position(self.index());
-        let empty = || (0..PREDEFINED << chunk).map(|_| Slot::default()).collect();
-        let slot = &T::table().chunks[chunk].get_or_init(empty)[offset];
+        let slot = T::table().predefined.get(self.0).unwrap_or_else(|| {
+            let (chunk, offset) = position(self.index());
+            let empty = || (0..PREDEFINED << chunk).map(|_| Slot::empty()).collect();
+            &T::table().chunks[chunk].get_or_init(empty)[offset]
+        });
         slot.object.store(Arc::into_raw(object).cast_mut(), Relaxed);
         slot.handle.store(self.0, Release);
     }
 
     /// The object that the argument called `name` stands for.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, name: impl Display) -> Result<Ref<T>> {
         self.find().ok_or_else(|| self.invalid(name))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(self) -> Option<Ref<T>> {
         if !self.is_predefined() && threads::may_call_at_once() {
             return self.find_counted();
@@ -49,7 +51,7 @@ impl<T: Object> Handle<T> {
         self.find_uncounted()
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_uncounted(self) -> Option<Ref<T>> {
         // SAFETY: a slot that matches holds a count, which `Ref` borrows and does not release.
         let object = unsafe { Arc::from_raw(self.slot()?.object.load(Relaxed)) };
@@ -85,10 +87,12 @@ impl<T: Object> Handle<T> {
         place.get().free(name).map(|_| place.set(Self::NULL))
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(self) -> Option<&'static Slot<T>> {
-        let (chunk, offset) = position(self.index());
-        let slot = T::table().chunks[chunk].get()?.get(offset)?;
+        let slot = T::table().predefined.get(self.0).or_else(|| {
+            let (chunk, offset) = position(self.index());
+            T::table().chunks[chunk].get()?.get(offset)
+        })?;
         (self.0 != 0 && slot.handle.load(Acquire) == self.0).then_some(slot)
     }
 }
@@ -104,6 +108,7 @@ const CHUNKS: usize = (INDEX_BITS - PREDEFINED.ilog2() + 1) as usize;
 
 /// The objects of one kind.
 pub struct Table<T> {
+    predefined: [Slot<T>; PREDEFINED],
     chunks: [OnceLock<Box<[Slot<T>]>>; CHUNKS],
     free: Mutex<Free<T>>,
 }
@@ -122,13 +127,14 @@ struct Free<T> {
 impl<T> Table<T> {
     pub const fn new() -> Self {
         let free = Mutex::new(Free { reusable: Vec::new(), made: 0 });
-        Self { chunks: [const { OnceLock::new() }; CHUNKS], free }
+        let predefined = [const { Slot::empty() }; PREDEFINED];
+        Self { predefined, chunks: [const { OnceLock::new() }; CHUNKS], free }
     }
 }
 
-impl<T> Default for Slot<T> {
-    fn default() -> Self {
-        Self { handle: AtomicUsize::new(0), object: AtomicPtr::default() }
+impl<T> Slot<T> {
+    const fn empty() -> Self {
+        Self { handle: AtomicUsize::new(0), object: AtomicPtr::new(std::ptr::null_mut()) }
     }
 }
 

@@ -1,5 +1,5 @@
 //! Waiting and testing. All eight calls take the same three steps: survey the handles, let the core
-//! make progress and collect what it has finished, and then retire some of those.
+//! make progress, and then retire some of those that are done, while the engine is still locked.
 //!
 //! Open MPI: `ompi/request/req_wait.c` and `req_test.c`.
 
@@ -10,7 +10,8 @@ use glassmpi::raw::{RequestId, Requests};
 use glassmpi::trace::Call;
 use smallvec::SmallVec;
 
-use super::{Outcome, REQUESTS, Stage, unpack};
+use super::table::Table;
+use super::{Outcome, REQUESTS, Stage};
 use crate::abi::*;
 use crate::error::{Element, Error, Result, fail};
 use crate::state::runtime;
@@ -23,137 +24,124 @@ pub enum Until {
     Now,
 }
 
-/// The requests of one call.
+/// The requests of one call, once it has waited.
 pub struct Batch<'a> {
     places: &'a [Cell<MPI_Request>],
-    /// Those that are neither null nor inactive.
+    /// How many are neither null nor inactive.
     pub active: usize,
-    pub done: usize,
+    table: &'a mut Table,
+    core: &'a mut Requests,
 }
 
-impl<'a> Batch<'a> {
+/// The core's requests that a call waits for.
+type Pending = SmallVec<[RequestId; 128]>;
+
+impl Batch<'_> {
     /// For a call whose argument is one `request`.
     #[inline(always)]
-    pub fn of_one(call: Call, place: &'a Cell<MPI_Request>, until: Until) -> Result<Self> {
-        Self::progress(call, std::slice::from_ref(place), until, |_| "request")
+    pub fn of_one(
+        call: Call,
+        place: &Cell<MPI_Request>,
+        until: Until,
+        finish: impl FnOnce(Batch<'_>) -> Result<()>,
+    ) -> Result<()> {
+        Self::progress(call, std::slice::from_ref(place), until, |_| "request", finish)
     }
 
     /// For a call whose argument is an array of `requests`.
     #[inline(always)]
-    pub fn of_many(call: Call, places: &'a [Cell<MPI_Request>], until: Until) -> Result<Self> {
-        Self::progress(call, places, until, |index| Element("requests", index))
+    pub fn of_many(
+        call: Call,
+        places: &[Cell<MPI_Request>],
+        until: Until,
+        finish: impl FnOnce(Batch<'_>) -> Result<()>,
+    ) -> Result<()> {
+        Self::progress(call, places, until, |index| Element("requests", index), finish)
     }
 
     #[inline(always)]
     fn progress<N: Display>(
         call: Call,
-        places: &'a [Cell<MPI_Request>],
+        places: &[Cell<MPI_Request>],
         until: Until,
         name: impl Fn(usize) -> N,
-    ) -> Result<Self> {
-        let mut batch = Self { places, active: 0, done: 0 };
-        let mut pending = SmallVec::new();
-        batch.survey(&mut pending, name)?;
-        let collect = |requests: &mut Requests| {
-            crate::check::completing(call, &pending, requests);
-            batch.collect(requests)
-        };
-        batch.done = match until {
-            _ if batch.active == 0 => 0,
-            Until::AllAreDone => runtime().wait_all(call, &pending, collect),
-            Until::OneIsDone if pending.len() == batch.active => {
-                runtime().wait_any(call, &pending, collect)
-            }
-            Until::OneIsDone | Until::Now => runtime().test(collect),
-        };
-        Ok(batch)
-    }
-
-    #[inline]
-    fn survey<N: Display>(
-        &mut self,
-        pending: &mut SmallVec<[RequestId; 128]>,
-        name: impl Fn(usize) -> N,
+        finish: impl FnOnce(Batch<'_>) -> Result<()>,
     ) -> Result<()> {
-        REQUESTS.with(|table| {
-            for (index, place) in
-                self.places.iter().enumerate().filter(|(_, place)| place.get() != MPI_REQUEST_NULL)
-            {
-                match table.get(name(index), place.get())?.stage {
-                    Stage::Inactive => continue,
-                    Stage::Pending(id) => pending.push(id),
-                    Stage::Done(_) => {}
-                }
-                self.active += 1;
+        let mut pending = Pending::new();
+        let active = REQUESTS.with(|table| survey(table, places, name, &mut pending))?;
+        let finish = |core: &mut Requests| {
+            crate::check::completing(call, &pending, core);
+            REQUESTS.with(|table| finish(Batch { places, active, table, core }))
+        };
+        match until {
+            _ if active == 0 => runtime().requests(finish),
+            Until::AllAreDone => runtime().wait_all(call, &pending, finish),
+            Until::OneIsDone if pending.len() == active => {
+                runtime().wait_any(call, &pending, finish)
             }
-            Ok(())
-        })
+            Until::OneIsDone | Until::Now => runtime().test(finish),
+        }
     }
 
-    #[inline]
-    fn collect(&self, requests: &mut Requests) -> usize {
-        REQUESTS.with(|table| {
-            let is_done = |place: &&Cell<MPI_Request>| {
-                table.find(place.get()).is_some_and(|request| {
-                    request.collect(requests);
-                    matches!(request.stage, Stage::Done(_))
-                })
-            };
-            self.places.iter().filter(is_done).count()
-        })
+    /// How many requests are done.
+    pub fn done(&mut self) -> usize {
+        let is_done = |place: &&Cell<MPI_Request>| {
+            self.table.find(place.get()).is_some_and(|request| match request.stage {
+                Stage::Inactive => false,
+                Stage::Pending(id) => self.core.is_done(id),
+                Stage::Done(_) => true,
+            })
+        };
+        self.places.iter().filter(is_done).count()
     }
 
-    /// Whether no request is still under way.
-    #[inline]
-    pub fn is_complete(&self) -> bool {
-        self.done == self.active
+    /// Sets `flag` to whether no request is still under way, and gives the same.
+    pub fn is_complete(&mut self, flag: &Cell<c_int>) -> bool {
+        let is_complete = self.done() == self.active;
+        flag.set(is_complete.into());
+        is_complete
     }
 
     /// If this request is done, frees it or makes it inactive, and says how it ended.
     #[inline(always)]
-    pub fn retire(&self, index: usize) -> Option<Outcome> {
+    fn retire(&mut self, index: usize) -> Option<Outcome> {
         let place = &self.places[index];
-        let (mut outcome, comm, role, copies) = REQUESTS.with(|table| {
-            let request = table
-                .find(place.get())
-                .filter(|request| matches!(request.stage, Stage::Done(_)))?;
-            let Stage::Done(outcome) = std::mem::replace(&mut request.stage, Stage::Inactive)
-            else {
-                return None;
-            };
-            let retired = (outcome, request.comm, request.role, request.copies.take());
-            if request.persistent.is_none() {
-                table.remove(place.replace(MPI_REQUEST_NULL));
-            }
-            Some(retired)
-        })?;
-        copies.inspect(|copies| unpack(copies, role, &outcome));
-        outcome.error = outcome.error.map(|error| error.on(comm));
+        let request = self.table.find(place.get())?;
+        let outcome = match request.stage {
+            Stage::Inactive => return None,
+            Stage::Pending(id) => request.conclude(self.core.take(id)?),
+            Stage::Done(status) => (*status).into(),
+        };
+        match request.persistent.get() {
+            Some(_) => request.stage = Stage::Inactive,
+            None => drop(self.table.remove(place.replace(MPI_REQUEST_NULL))),
+        }
         Some(outcome)
     }
 
-    /// As `retire`, but the request stays as it is.
-    pub fn peek(&self, index: usize) -> Option<Outcome> {
-        let (outcome, comm, role, copies) = REQUESTS.with(|table| {
-            let request = table.find(self.places[index].get())?;
-            let Stage::Done(outcome) = &request.stage else { return None };
-            Some((outcome.clone(), request.comm, request.role, request.copies.take()))
-        })?;
-        copies.inspect(|copies| unpack(copies, role, &outcome));
-        Some(Outcome { error: outcome.error.map(|error| error.on(comm)), ..outcome })
+    /// As `retire`, but the request stays.
+    pub fn peek(&mut self, index: usize) -> Option<Outcome> {
+        let request = self.table.find(self.places[index].get())?;
+        match request.stage {
+            Stage::Inactive => None,
+            Stage::Pending(id) => Some(request.conclude(self.core.outcome(id)?)),
+            Stage::Done(status) => Some((*status).into()),
+        }
     }
 
     /// Retires the first request that is done, and gives its index.
-    #[inline]
-    pub fn retire_one(&self) -> (c_int, Outcome) {
-        let mut indices = 0..if self.done == 0 { 0 } else { self.places.len() };
-        let first = indices.find_map(|index| Some((index as c_int, self.retire(index)?)));
-        first.unwrap_or((MPI_UNDEFINED, MPI_Status::EMPTY.into()))
+    #[inline(always)]
+    pub fn retire_one(&mut self) -> (c_int, Outcome) {
+        for index in 0..self.places.len() {
+            if let Some(outcome) = self.retire(index) {
+                return (index as c_int, outcome);
+            }
+        }
+        (MPI_UNDEFINED, MPI_Status::EMPTY.into())
     }
 
     /// Retires every request, and gives each its status.
-    #[inline]
-    pub fn retire_all(&self, statuses: Out<MPI_Status>) -> Result<()> {
+    pub fn retire_all(&mut self, statuses: Out<MPI_Status>) -> Result<()> {
         let mut report = Report::new(statuses.optional_array(self.places.len()));
         for index in 0..self.places.len() {
             report.add(index, self.retire(index).unwrap_or(MPI_Status::EMPTY.into()));
@@ -163,20 +151,42 @@ impl<'a> Batch<'a> {
 
     /// Retires those that are done, and lists them.
     pub fn retire_some(
-        &self,
+        &mut self,
         count: &Cell<c_int>,
         indices: &[Cell<c_int>],
         statuses: Out<MPI_Status>,
     ) -> Result<()> {
-        let mut report = Report::new(statuses.optional_array(self.done));
-        let retired = (0..self.places.len()).filter_map(|index| Some((index, self.retire(index)?)));
-        for (index, outcome) in retired.take(self.done) {
-            indices[report.added].set(index as c_int);
-            report.add(index, outcome);
+        let mut report = Report::new(statuses.optional_array(self.done()));
+        for index in 0..self.places.len() {
+            if let Some(outcome) = self.retire(index) {
+                indices[report.added].set(index as c_int);
+                report.add(index, outcome);
+            }
         }
         count.set(if self.active == 0 { MPI_UNDEFINED } else { report.added as c_int });
         report.finish()
     }
+}
+
+/// Checks the handles, lists those that the core has, and counts the active ones.
+#[inline(always)]
+fn survey<N: Display>(
+    table: &mut Table,
+    places: &[Cell<MPI_Request>],
+    name: impl Fn(usize) -> N,
+    pending: &mut Pending,
+) -> Result<usize> {
+    let mut active = 0;
+    for (index, handle) in places.iter().map(Cell::get).enumerate() {
+        match table.find(handle).map(|request| &request.stage) {
+            None if handle != MPI_REQUEST_NULL => return Err(handle.invalid(name(index))),
+            None | Some(Stage::Inactive) => continue,
+            Some(&Stage::Pending(id)) => pending.push(id),
+            Some(Stage::Done(_)) => {}
+        }
+        active += 1;
+    }
+    Ok(active)
 }
 
 /// An array of statuses as it is filled. Their `MPI_ERROR` fields are set only if some request fails.

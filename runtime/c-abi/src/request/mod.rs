@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use glassmpi::check::Declared;
-use glassmpi::raw::{RequestId, Requests, Status};
+use glassmpi::raw::{RequestId, Status};
 use glassmpi::trace::Call;
 use table::REQUESTS;
 pub use table::active;
@@ -22,6 +22,7 @@ use crate::comm::Comm;
 use crate::datatype::Packed;
 use crate::error::{Error, Result, fail};
 use crate::handle::named;
+use crate::rare::Rare;
 use crate::state::runtime;
 use crate::transfer::{Receiving, Sending};
 
@@ -30,9 +31,9 @@ pub struct Request {
     comm: MPI_Comm,
     stage: Stage,
     role: Role,
-    /// `None` unless some data has gaps.
-    copies: Option<Box<Buffers>>,
-    persistent: Option<Arc<Persistent>>,
+    /// Absent unless some data has gaps.
+    copies: Rare<Buffers>,
+    persistent: Rare<Arc<Persistent>>,
 }
 
 named!(Request, "request", MPI_REQUEST_NULL, MPI_ERR_REQUEST);
@@ -41,8 +42,8 @@ enum Stage {
     /// A persistent request between two uses.
     Inactive,
     Pending(RequestId),
-    /// The core is done, and the program has not been told yet.
-    Done(Outcome),
+    /// It was over as soon as it had started, and the program has not been told yet.
+    Done(&'static MPI_Status),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,7 +87,7 @@ impl From<MPI_Status> for Outcome {
 }
 
 impl Outcome {
-    #[inline]
+    #[inline(always)]
     pub fn of_receive(received: glassmpi::Result<Status>) -> Self {
         received.map_or_else(Self::failed, |status| MPI_Status::from(status).into())
     }
@@ -113,13 +114,13 @@ impl Outcome {
 impl Request {
     /// A call that was over as soon as it had started.
     #[inline]
-    pub fn done(comm: MPI_Comm, status: MPI_Status) -> Self {
+    pub fn done(comm: MPI_Comm, status: &'static MPI_Status) -> Self {
         Self {
             comm,
-            stage: Stage::Done(status.into()),
+            stage: Stage::Done(status),
             role: Role::Send,
-            copies: None,
-            persistent: None,
+            copies: Rare::NONE,
+            persistent: Rare::NONE,
         }
     }
 
@@ -128,20 +129,29 @@ impl Request {
         check::watch(id, &buffers);
         let has_copies =
             buffers.recv.is_copy() || buffers.send.as_ref().is_some_and(Packed::is_copy);
-        let copies = has_copies.then(|| Box::new(buffers));
-        Self { comm, stage: Stage::Pending(id), role, copies, persistent: None }
+        let copies = if has_copies { Rare::new(buffers) } else { Rare::NONE };
+        Self { comm, stage: Stage::Pending(id), role, copies, persistent: Rare::NONE }
     }
 
     pub fn persistent(handle: MPI_Comm, comm: &Arc<Comm>, transfer: Transfer) -> Self {
         let declared = check::withdraw();
-        let persistent = Some(Arc::new(Persistent { comm: comm.clone(), transfer, declared }));
-        Self { comm: handle, stage: Stage::Inactive, role: Role::Send, copies: None, persistent }
+        let persistent = Rare::new(Arc::new(Persistent { comm: comm.clone(), transfer, declared }));
+        Self {
+            comm: handle,
+            stage: Stage::Inactive,
+            role: Role::Send,
+            copies: Rare::NONE,
+            persistent,
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn into_handle(self) -> MPI_Request {
-        let is_persistent = self.persistent.is_some();
-        let handle = REQUESTS.with(|table| table.insert(self));
+        let is_persistent = self.persistent.get().is_some();
+        let handle = REQUESTS.with(
+            #[inline(always)]
+            |table| table.insert(self),
+        );
         if is_persistent {
             check::made(handle.number(), "persistent request");
         }
@@ -159,41 +169,37 @@ impl Request {
         Ok(())
     }
 
-    /// Takes the outcome from the core, if it has one.
-    #[inline]
-    fn collect(&mut self, requests: &mut Requests) {
-        if let Stage::Pending(id) = self.stage
-            && let Some(ended) = requests.take(id)
-        {
-            self.stage = Stage::Done(match ended {
-                Ok(_) if self.role != Role::Receive => MPI_Status::EMPTY.into(),
-                _ => Outcome::of_receive(ended),
-            });
+    /// The outcome, given how the core's request has ended.
+    #[inline(always)]
+    fn conclude(&mut self, ended: glassmpi::Result<Status>) -> Outcome {
+        let mut outcome = match ended {
+            Ok(_) if self.role != Role::Receive => MPI_Status::EMPTY.into(),
+            _ => Outcome::of_receive(ended),
+        };
+        if let Some(copies) = self.copies.take() {
+            unpack(*copies, self.role, outcome.status);
         }
+        outcome.error = outcome.error.map(|error| error.on(self.comm));
+        outcome
     }
 }
 
 /// Makes what a finished request received appear in the program's memory.
 #[cold]
-fn unpack(copies: &Buffers, role: Role, outcome: &Outcome) {
-    copies.recv.unpack(if role == Role::Receive { outcome.status.bytes() } else { usize::MAX });
+fn unpack(copies: Buffers, role: Role, status: MPI_Status) {
+    copies.recv.unpack(if role == Role::Receive { status.bytes() } else { usize::MAX });
 }
 
 /// Starts a persistent request.
 pub fn start(call: Call, name: impl std::fmt::Display, handle: MPI_Request) -> Result<()> {
-    let (comm, persistent) = REQUESTS.with(|table| match table.get(&name, handle)? {
-        Request { comm, stage: Stage::Inactive, persistent: Some(persistent), .. } => {
-            Ok((*comm, persistent.clone()))
-        }
-        Request { comm, persistent: Some(_), .. } => Err(fail!(
-            MPI_ERR_REQUEST,
-            "{name} is {handle:?}, which is still active; wait for it first"
-        )
-        .on(*comm)),
-        Request { comm, .. } => {
-            Err(fail!(MPI_ERR_REQUEST, "{name} is {handle:?}, which is not a persistent request")
-                .on(*comm))
-        }
+    let (comm, persistent) = REQUESTS.with(|table| {
+        let Request { comm, stage, persistent, .. } = table.get(&name, handle)?;
+        let which = match (persistent.get(), stage) {
+            (Some(persistent), Stage::Inactive) => return Ok((*comm, persistent.clone())),
+            (Some(_), _) => "is still active; wait for it first",
+            (None, _) => "is not a persistent request",
+        };
+        Err(fail!(MPI_ERR_REQUEST, "{name} is {handle:?}, which {which}").on(*comm))
     })?;
     check::declare_again(&persistent.declared);
     let started = match &persistent.transfer {
@@ -201,7 +207,7 @@ pub fn start(call: Call, name: impl std::fmt::Display, handle: MPI_Request) -> R
         Transfer::Receive(receiving) => receiving.clone().start(call, comm, &persistent.comm),
     };
     let started =
-        Request { persistent: Some(persistent), ..started.map_err(|error| error.on(comm))? };
+        Request { persistent: Rare::new(persistent), ..started.map_err(|error| error.on(comm))? };
     REQUESTS.with(|table| table.get(&name, handle).map(|request| *request = started))
 }
 
@@ -219,7 +225,7 @@ pub fn cancel(handle: MPI_Request) -> Result<()> {
 /// Gives up the handle. What is under way goes on.
 pub fn free(place: &Cell<MPI_Request>) -> Result<()> {
     let handle = place.get();
-    let Request { stage, role, copies, .. } = REQUESTS.with(|table| {
+    let Request { stage, role, mut copies, .. } = REQUESTS.with(|table| {
         table.get("request", handle)?.refuse_if_collective(handle, "freed")?;
         Ok::<_, Error>(table.remove(handle))
     })?;
@@ -228,19 +234,15 @@ pub fn free(place: &Cell<MPI_Request>) -> Result<()> {
     if let Stage::Pending(id) = stage {
         check::forget(id);
     }
-    let (id, kept) = match (stage, copies) {
+    let (id, kept) = match (stage, copies.take()) {
         (Stage::Pending(id), Some(copies)) if role == Role::Receive => {
             let unpack_later = async move {
-                unpack(&copies, role, &Outcome::of_receive(ending(id).await));
+                unpack(*copies, role, Outcome::of_receive(ending(id).await).status);
                 Ok(())
             };
             (runtime().spawn(unpack_later)?, None)
         }
         (Stage::Pending(id), copies) => (id, copies),
-        (Stage::Done(outcome), Some(copies)) => {
-            unpack(&copies, role, &outcome);
-            return Ok(());
-        }
         _ => return Ok(()),
     };
     runtime().requests(|requests| requests.detach(id, Box::new(kept)));

@@ -22,7 +22,7 @@ pub struct Table {
 }
 
 impl Table {
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, request: Request) -> MPI_Request {
         let index = self.vacant.pop().unwrap_or_else(|| self.grow());
         let (handle, slot) = &mut self.slots[index];
@@ -40,7 +40,7 @@ impl Table {
         self.slots.len() - 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, handle: MPI_Request) -> Option<&mut Request> {
         self.slots.get_mut(handle.index()).filter(|(own, _)| *own == handle)?.1.as_mut()
     }
@@ -51,7 +51,7 @@ impl Table {
     }
 
     /// Takes out a request that `find` has just found.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, handle: MPI_Request) -> Request {
         let (own, slot) = &mut self.slots[handle.index()];
         *own = handle.next();

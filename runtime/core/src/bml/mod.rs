@@ -23,6 +23,8 @@ use crate::{Error, Rank, Result, site};
 pub struct Bml {
     /// Only the BTLs that some peer needs: the others are closed, and cost nothing to poll.
     btls: Vec<Box<dyn Btl>>,
+    /// The first that may have work. One that leads only to this rank has none before its first send.
+    first_in_use: usize,
     endpoints: Vec<Endpoint>,
     /// The peers whose backlog is not empty.
     backlogged: Vec<Rank>,
@@ -94,9 +96,12 @@ impl Bml {
             let (connection, backlog) = (Connection::NotNeededYet, VecDeque::new());
             Endpoint { name, limits, messages: 0, bytes: 0, btl, connection, backlog, refused }
         };
+        let endpoints: Vec<_> = choices.into_iter().map(endpoint).collect();
+        let is_private = |(peer, to): (Rank, &Endpoint)| (to.btl == 0) == (peer == job.rank);
         let bml = Self {
             btls,
-            endpoints: choices.into_iter().map(endpoint).collect(),
+            first_in_use: endpoints.iter().enumerate().all(is_private).into(),
+            endpoints,
             backlogged: Vec::new(),
             connecting: Stopwatch::default(),
             closing: false,
@@ -117,7 +122,7 @@ impl Bml {
     // ANCHOR: send
     /// Sends a frame, or else copies it to the backlog and answers `Full`. When such a frame leaves
     /// at last, its `token` goes to [`Sink::transferred`].
-    #[inline]
+    #[inline(always)]
     pub fn send(
         &mut self,
         peer: Rank,
@@ -126,48 +131,67 @@ impl Bml {
     ) -> Result<Offer> {
         let offer = self.try_send(peer, frame)?;
         if offer == Offer::Full {
-            self.queue(peer, frame, token());
+            self.queue(peer, frame.header, frame.payload, frame.cause, token());
         }
         Ok(offer)
     }
 
     /// Sends a frame only if it can go at once.
-    #[inline]
-    pub fn try_send(&mut self, peer: Rank, mut frame: Frame<'_>) -> Result<Offer> {
+    #[inline(always)]
+    pub fn try_send(&mut self, peer: Rank, frame: Frame<'_>) -> Result<Offer> {
         let endpoint = &self.endpoints[peer];
         if !endpoint.backlog.is_empty() {
             return Ok(Offer::Full);
         }
-        frame.cause = site!(self.tracer, frame.cause, Bml, "send", why(endpoint.why()));
-        self.offer(peer, frame)
+        let cause = site!(self.tracer, frame.cause, Bml, "send", why(endpoint.why()));
+        self.offer(peer, Frame { cause, ..frame })
     }
     // ANCHOR_END: send
 
-    #[inline]
+    #[inline(always)]
     fn offer(&mut self, peer: Rank, frame: Frame<'_>) -> Result<Offer> {
+        let endpoint = &self.endpoints[peer];
+        let offer = match endpoint.connection {
+            Connection::Connected => self.btls[endpoint.btl].try_send(peer, frame),
+            _ => self.offer_first(peer, frame),
+        };
+        offer.or_else(|error| self.excuse(error, Offer::Accepted))
+    }
+
+    /// The BTL connects when it is offered a frame, and has done so when it accepts one.
+    #[cold]
+    fn offer_first(&mut self, peer: Rank, frame: Frame<'_>) -> Result<Offer> {
         let endpoint = &mut self.endpoints[peer];
         if endpoint.connection == Connection::NotNeededYet {
             endpoint.connection = Connection::Connecting;
             self.connecting.connection_started();
+            self.first_in_use = self.first_in_use.min(endpoint.btl);
         }
-        let offer = self.btls[endpoint.btl].try_send(peer, frame);
-        if endpoint.connection == Connection::Connecting && offer == Ok(Offer::Accepted) {
+        let offer = self.btls[endpoint.btl].try_send(peer, frame)?;
+        if offer == Offer::Accepted {
             endpoint.connection = Connection::Connected;
             self.connecting.connection_made();
         }
-        offer.or_else(|error| self.excuse(error, Offer::Accepted))
+        Ok(offer)
     }
 
     #[cold]
-    fn queue(&mut self, peer: Rank, frame: Frame<'_>, token: Option<u64>) {
+    fn queue(
+        &mut self,
+        peer: Rank,
+        header: &[u8],
+        payload: &[u8],
+        cause: Cause,
+        token: Option<u64>,
+    ) {
         let endpoint = &mut self.endpoints[peer];
         let connected = endpoint.connection == Connection::Connected;
         let why = if connected { "the BTL is full" } else { "not connected yet" };
-        let cause = site!(self.tracer, frame.cause, Bml, "queue", peer(peer), why(why));
+        let cause = site!(self.tracer, cause, Bml, "queue", peer(peer), why(why));
         if endpoint.backlog.is_empty() {
             self.backlogged.push(peer);
         }
-        let (bytes, header_len) = ([frame.header, frame.payload].concat(), frame.header.len());
+        let (bytes, header_len) = ([header, payload].concat(), header.len());
         endpoint.backlog.push_back(Queued { bytes, header_len, cause, token });
     }
 
@@ -204,12 +228,18 @@ impl Bml {
     }
 
     /// Polls each BTL once and retries the backlogs. Says whether anything happened.
-    #[inline]
+    #[inline(always)]
     pub fn poll(&mut self, sink: &mut impl Sink) -> Result<bool> {
         let mut progressed = false;
-        for index in 0..self.btls.len() {
+        for index in self.first_in_use..self.btls.len() {
             progressed |= self.btls[index].poll(sink).or_else(|error| self.excuse(error, true))?;
         }
+        Ok(progressed | (!self.backlogged.is_empty() && self.retry_backlogs(sink)?))
+    }
+
+    #[inline(never)]
+    fn retry_backlogs(&mut self, sink: &mut impl Sink) -> Result<bool> {
+        let mut progressed = false;
         for index in (0..self.backlogged.len()).rev() {
             let peer = self.backlogged[index];
             progressed |= self.retry_backlog(peer, sink)?;
@@ -238,9 +268,10 @@ impl Bml {
     }
 
     /// Whether frames that the PML thinks of as sent still need this rank to poll.
-    #[inline]
+    #[inline(always)]
     pub fn has_unsent(&self) -> bool {
-        !self.backlogged.is_empty() || self.btls.iter().any(|btl| btl.has_unsent())
+        !self.backlogged.is_empty()
+            || self.btls[self.first_in_use..].iter().any(|btl| btl.has_unsent())
     }
 
     /// Prepares every BTL for sleep, and says how long the least patient one allows.

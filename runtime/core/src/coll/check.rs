@@ -11,6 +11,7 @@ use crate::{Error, Rank, Result};
 
 impl Collective<'_> {
     /// Finds what `rank` of `size` can know to be wrong without asking the others.
+    #[inline(always)]
     pub fn check(&self, rank: Rank, size: usize) -> Result<()> {
         if let Some(root) = self.root().filter(|&root| root >= size) {
             return Err(Error::InvalidRoot { root, size });
@@ -78,6 +79,7 @@ impl Caller {
         }
     }
 
+    #[inline(always)]
     fn blocks(&self, all: &Layout, own: Option<&[u8]>) -> Result<()> {
         self.one_a_rank(all.count())?;
         if !(all.is_even() || self.kind.is_v_form()) {
@@ -91,11 +93,13 @@ impl Caller {
         own.ok_or_else(|| self.wrong(format_args!("only the root, rank {root}, may work in place")))
     }
 
+    #[inline(always)]
     fn one_a_rank(&self, count: usize) -> Result<()> {
         let size = self.size;
         self.require(count == size, format_args!("{count} blocks were given for {size} ranks"))
     }
 
+    #[inline(always)]
     fn holds(&self, what: &str, buffer: &[u8], expected: usize) -> Result<()> {
         let length = buffer.len();
         self.require(
@@ -104,6 +108,7 @@ impl Caller {
         )
     }
 
+    #[inline(always)]
     fn whole_elements(&self, length: usize, width: usize) -> Result<()> {
         self.require(
             length.is_multiple_of(width),

@@ -89,7 +89,7 @@ pub enum Collective<'a> {
 
 impl<'a> Collective<'a> {
     /// Which collective this is.
-    #[inline]
+    #[inline(always)]
     pub fn kind(&self) -> Kind {
         match self {
             Self::Barrier => Kind::Barrier,
@@ -117,7 +117,7 @@ impl<'a> Collective<'a> {
     }
 
     /// The root, if the collective has one.
-    #[inline]
+    #[inline(always)]
     pub fn root(&self) -> Option<Rank> {
         match *self {
             Self::Bcast { root, .. }
@@ -131,7 +131,7 @@ impl<'a> Collective<'a> {
     }
 
     /// The operation, if the collective is a reduction.
-    #[inline]
+    #[inline(always)]
     pub fn op(&self) -> Option<&'a Reduction> {
         match *self {
             Self::Reduce { op, .. }
@@ -166,9 +166,9 @@ impl<'a> Collective<'a> {
 
     /// The size of the call as this rank's user would give it: one rank's block where all are
     /// equal, the buffer of a broadcast or a reduction, and all of this rank's blocks in a v form.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self) -> usize {
-        let first = |layout: &super::layout::Layout| layout.total() / layout.count().max(1);
+        let first = super::layout::Layout::mean_length;
         match self {
             Self::Bcast { buffer, .. } => buffer.len(),
             Self::Gather { send: Some(block), .. } => block.len(),

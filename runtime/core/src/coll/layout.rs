@@ -93,6 +93,14 @@ impl Layout {
         }
     }
 
+    #[inline(always)]
+    pub fn mean_length(&self) -> usize {
+        match *self {
+            Self::Packed { length, longer: 0, .. } => length,
+            _ => self.total() / self.count().max(1),
+        }
+    }
+
     #[inline]
     pub fn is_even(&self) -> bool {
         matches!(self, Self::Packed { longer: 0, .. })

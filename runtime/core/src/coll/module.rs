@@ -84,13 +84,12 @@ impl Module {
         let endpoint = self.endpoint(call, cause, self.next_tag(), Manner::Blocking);
         let tuned = &self.components.tuned;
         if let Some(sm) = &self.sm
-            && sm.takes(&collective)
             && !tuned.is_forced(&collective, self.members.size())
-            && let Some(outcome) = sm.run(&endpoint, &mut collective)
+            && sm.run(&endpoint, &mut collective)?
         {
-            return outcome;
+            return Ok(());
         }
-        run_to_end(tuned.run(&endpoint, collective))
+        run_tuned(tuned, &endpoint, collective)
     }
 
     /// Starts the same tuned algorithm as a task of the engine, which does `first` before it.
@@ -122,6 +121,7 @@ impl Module {
     // ANCHOR_END: run
 
     /// How many collectives this rank has entered.
+    #[inline]
     pub fn calls(&self) -> u32 {
         self.calls.load(Relaxed)
     }
@@ -133,7 +133,10 @@ impl Module {
 
     #[inline]
     fn next_tag(&self) -> i32 {
-        (self.calls.fetch_add(1, Relaxed) & i32::MAX as u32) as i32
+        // Threads must take turns at a communicator's collectives, so this need not be one step.
+        let calls = self.calls();
+        self.calls.store(calls.wrapping_add(1), Relaxed);
+        (calls & i32::MAX as u32) as i32
     }
 
     #[inline]
@@ -141,6 +144,11 @@ impl Module {
         let (engine, members) = (&*self.engine, &*self.members);
         Endpoint { engine, members, call, tag, manner, record: cause.id.into() }
     }
+}
+
+#[inline(never)]
+fn run_tuned(tuned: &Tuned, endpoint: &Endpoint<'_>, collective: Collective<'_>) -> Result<()> {
+    run_to_end(tuned.run(endpoint, collective))
 }
 
 /// Runs a future whose transfers are all blocking.

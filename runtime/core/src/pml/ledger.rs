@@ -36,8 +36,8 @@ pub struct Ledger {
 /// Something that calls for a frame or a transfer in return.
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
-    /// This receive has matched an announced message.
-    Matched(RequestId),
+    /// This receive has matched the message that `sender` announced.
+    Matched { id: RequestId, sender: RequestId, source: Option<Registered> },
     /// This request's put or get has ended, or its queued frame has left.
     Transferred(RequestId),
     /// A peer's header for this request.
@@ -65,13 +65,20 @@ struct Arrival {
 
 impl Message {
     /// The sender's rank in the whole job.
+    #[inline]
     pub fn sender(&self) -> Rank {
         self.arrival.peer
     }
 
     /// Who sent it, with which tag, and how long it is.
+    #[inline]
     pub fn status(&self) -> Status {
         Status::of(self.arrival.envelope, self.arrival.len)
+    }
+
+    #[inline]
+    pub(super) fn is_eager(&self) -> bool {
+        self.arrival.announced.is_none()
     }
 
     pub(super) fn unmatched(&self) -> Unmatched {
@@ -149,21 +156,23 @@ impl Ledger {
 
     // ANCHOR: arrive
     #[inline(always)]
-    fn arrive(&mut self, mut arrival: Arrival, data: &[u8]) {
+    fn arrive(&mut self, arrival: Arrival, data: &[u8]) {
         self.arrived[arrival.peer] += 1;
         match self.matching.take_receive(arrival.envelope) {
             Some(id) => self.deliver(id, arrival, data),
-            None => {
-                let (cause, reason) = (arrival.cause, "no receive for it is posted yet");
-                arrival.cause =
-                    site!(self.tracer, cause, Pml, "unexpected", why(reason), by_progress());
-                let message = Message { arrival, data: SmallVec::from_slice(data) };
-                self.matching.keep_message(arrival.envelope, message);
-            }
+            None => self.keep(arrival, data),
         }
     }
 
-    /// The one place where a message meets its receive, whichever came first.
+    #[inline(never)]
+    fn keep(&mut self, mut arrival: Arrival, data: &[u8]) {
+        let (cause, reason) = (arrival.cause, "no receive for it is posted yet");
+        arrival.cause = site!(self.tracer, cause, Pml, "unexpected", why(reason), by_progress());
+        let message = Message { arrival, data: SmallVec::from_slice(data) };
+        self.matching.keep_message(arrival.envelope, message);
+    }
+
+    /// A message meets its request, whichever came first.
     #[inline(always)]
     fn deliver(&mut self, id: RequestId, arrival: Arrival, data: &[u8]) {
         let Arrival { peer, envelope, len, cause, announced } = arrival;
@@ -173,27 +182,43 @@ impl Ledger {
             site!(self.tracer, cause, Pml, "match", peer(peer), bytes(len), joins(receive));
         (request.peer, request.envelope, request.len) = (Some(peer), envelope, len);
 
-        if let Some((other, source)) = announced {
-            request.state = State::Matched { other, source };
-            return self.events.push_back(Event::Matched(id));
+        if let Some((sender, source)) = announced {
+            request.state = State::Matched;
+            return self.events.push_back(Event::Matched { id, sender, source });
         }
-        let room = request.buffer.part(0, len);
+        let buffer = request.buffer;
         // SAFETY: the receive is not done, so its buffer is valid and ours.
-        unsafe { room.bytes_mut() }.copy_from_slice(&data[..room.len]);
+        self.copy_out(peer, data, unsafe { buffer.bytes_mut() });
         self.finish(id);
-        if let Some(bytes) = self.credits.consumed(peer, len) {
-            self.events.push_back(Event::Repay { peer, bytes });
-        }
     }
     // ANCHOR_END: arrive
 
+    /// Gives the program as much of an eager message as fits, and the sender its credit.
+    #[inline(always)]
+    fn copy_out(&mut self, peer: Rank, data: &[u8], buffer: &mut [u8]) {
+        let len = data.len().min(buffer.len());
+        buffer[..len].copy_from_slice(&data[..len]);
+        if let Some(bytes) = self.credits.consumed(peer, data.len()) {
+            self.events.push_back(Event::Repay { peer, bytes });
+        }
+    }
+
+    /// As `deliver_kept`, for an eager message and a receive that needs no request.
+    #[inline(always)]
+    pub fn deliver_at_once(&mut self, message: &Message, buffer: &mut [u8], receive: Cause) {
+        let Arrival { peer, len, cause, .. } = message.arrival;
+        site!(self.tracer, cause, Pml, "match", peer(peer), bytes(len), joins(receive));
+        self.copy_out(peer, &message.data, buffer);
+    }
+
     /// Gives a new receive a message that was unexpected.
-    #[inline]
+    #[inline(always)]
     pub fn deliver_kept(&mut self, id: RequestId, message: Message) {
         self.deliver(id, message.arrival, &message.data);
     }
 
     /// Fragments arrive in order, so each goes right after the last.
+    #[inline(never)]
     fn collect(&mut self, peer: Rank, id: RequestId, data: &[u8]) -> Result<()> {
         match self.requests.named_by(peer, id).map(|request| &mut request.state) {
             Some(State::Collecting { rest }) if data.len() <= rest.len => {
@@ -211,7 +236,7 @@ impl Ledger {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self, id: RequestId) {
         self.requests.finish(id);
         self.satisfied |= self.goal == Goal::Request(id);

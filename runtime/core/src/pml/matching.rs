@@ -58,41 +58,45 @@ impl<R, M> Default for Matching<R, M> {
 impl<R: PartialEq, M> Matching<R, M> {
     // ANCHOR: matching
     /// Takes the oldest receive that accepts an arriving message: one look-up, or four.
-    #[inline]
+    #[inline(always)]
     pub fn take_receive(&mut self, envelope: Envelope) -> Option<R> {
         let mut pattern = Pattern(envelope);
         if self.posted_wildcards > 0 {
-            let with_age = |pattern| Some((pattern, self.posted.front(pattern)?.0));
-            let candidates = Pattern::all_for(envelope).into_iter().filter_map(with_age);
-            (pattern, _) = candidates.min_by_key(|&(_, posted_at)| posted_at)?;
+            pattern = self.pattern_for(envelope)?;
             self.posted_wildcards -= usize::from(pattern.has_wildcard());
         }
         self.posted.pop(pattern).map(|(_, receive)| receive)
     }
 
+    fn pattern_for(&mut self, envelope: Envelope) -> Option<Pattern> {
+        let posted = self.posted.by_key();
+        let with_age = |pattern| Some((pattern, posted.front(pattern)?.0));
+        let candidates = Pattern::all_for(envelope).into_iter().filter_map(with_age);
+        candidates.min_by_key(|&(_, posted_at)| posted_at).map(|(pattern, _)| pattern)
+    }
+
     /// Takes the oldest unexpected message that a new receive accepts.
-    #[inline]
+    #[inline(always)]
     pub fn take_message(&mut self, pattern: Pattern) -> Option<M> {
-        self.unexpected.pop(self.envelope_for(pattern)?)
+        let envelope = if pattern.has_wildcard() { self.search(pattern)? } else { pattern.0 };
+        self.unexpected.pop(envelope)
     }
 
     /// Only a wildcard has to search, and the first hit is the oldest with its envelope too.
-    #[inline]
-    fn envelope_for(&self, pattern: Pattern) -> Option<Envelope> {
-        if !pattern.has_wildcard() {
-            return Some(pattern.0);
-        }
+    #[inline(never)]
+    fn search(&self, pattern: Pattern) -> Option<Envelope> {
         self.unexpected.iter().map(|(envelope, _)| envelope).find(|&it| pattern.accepts(it))
     }
     // ANCHOR_END: matching
 
     /// The message that `take_message` would take.
     pub fn probe(&self, pattern: Pattern) -> Option<&M> {
-        self.unexpected.front(self.envelope_for(pattern)?)
+        let envelope = if pattern.has_wildcard() { self.search(pattern)? } else { pattern.0 };
+        self.unexpected.front(envelope)
     }
 
     /// Keeps a receive for which `take_message` found nothing.
-    #[inline]
+    #[inline(always)]
     pub fn keep_receive(&mut self, pattern: Pattern, receive: R) {
         self.posts += 1;
         self.posted_wildcards += usize::from(pattern.has_wildcard());
@@ -112,7 +116,7 @@ impl<R: PartialEq, M> Matching<R, M> {
 
     /// Withdraws a posted receive.
     pub fn cancel(&mut self, pattern: Pattern, receive: R) {
-        if self.posted.remove(pattern, |(_, posted)| *posted == receive).is_some() {
+        if self.posted.by_key().remove(pattern, |(_, posted)| *posted == receive).is_some() {
             self.posted_wildcards -= usize::from(pattern.has_wildcard());
         }
     }

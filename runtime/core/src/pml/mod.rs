@@ -5,6 +5,7 @@
 //! Open MPI: `ompi/mca/pml/ob1`.
 
 mod credits;
+mod hashed;
 mod header;
 mod inspection;
 mod ledger;
@@ -26,7 +27,7 @@ pub use matching::Pattern;
 pub use members::{Destination, Lane, Member, Members, Wanted};
 pub use observer::Observer;
 pub use receive::Incoming;
-pub use request::{Manner, RequestId, Requests, Role, Status};
+pub use request::{Manner, RequestId, Requests, Role, Started, Status};
 use request::{Request, State};
 pub use send::{Outgoing, SendMode};
 
@@ -83,7 +84,7 @@ impl Pml {
     // ANCHOR: progress
     /// One pass: take in what has arrived, answer it, and send what was waiting for room.
     /// Says whether anything happened.
-    #[inline]
+    #[inline(always)]
     pub fn progress(&mut self, goal: Goal) -> Result<bool> {
         (self.ledger.goal, self.ledger.satisfied, self.holds_back) = (goal, false, false);
         let mut progressed = self.bml.poll(&mut self.ledger)?;
@@ -96,8 +97,12 @@ impl Pml {
     }
     // ANCHOR_END: progress
 
-    #[inline]
+    #[inline(always)]
     fn handle_events(&mut self) -> Result<()> {
+        if self.ledger.events.is_empty() { Ok(()) } else { self.handle_each_event() }
+    }
+
+    fn handle_each_event(&mut self) -> Result<()> {
         while let Some(event) = self.ledger.events.pop_front() {
             self.activity += 1;
             self.handle(event)?;
@@ -140,7 +145,7 @@ impl Pml {
     }
 
     /// Whether anything would be held up if the program went away to compute now.
-    #[inline]
+    #[inline(always)]
     pub fn needs_progress(&self) -> bool {
         self.ledger.requests.any_unattended() || self.bml.has_unsent()
     }

@@ -25,16 +25,16 @@ impl Pml {
                 return self.send_header(peer, Header::Credit { bytes }, Cause::NONE);
             }
             Event::Header { id, peer, .. } => (id, peer),
-            Event::Matched(id) | Event::Transferred(id) => {
+            Event::Matched { id, .. } | Event::Transferred(id) => {
                 (id, self.ledger.requests[id].peer.expect("a matched request has a peer"))
             }
         };
         let state = self.ledger.requests.named_by(peer, id).map(|request| request.state);
 
         match (state, event) {
-            (Some(State::Matched { other, source }), Event::Matched(_)) => {
-                self.observe_match(id, peer, other);
-                self.answer(id, peer, other, source)
+            (Some(State::Matched), Event::Matched { sender, source, .. }) => {
+                self.observe_match(id, peer, sender);
+                self.answer(id, peer, sender, source)
             }
             (Some(State::Announced), Event::Header { header, cause, .. }) => match header {
                 Header::Ack { receiver, len, .. } => self.start_streaming(id, receiver, len, cause),

@@ -5,8 +5,6 @@
 
 use std::ops::{Index, IndexMut};
 
-use slab::Slab;
-
 use super::{Envelope, SendMode};
 use crate::btl::{Region, Registered};
 use crate::trace::Cause;
@@ -53,6 +51,24 @@ impl Status {
     pub(super) fn of(envelope: Envelope, bytes: usize) -> Self {
         Self { source: envelope.source as Rank, tag: envelope.tag, bytes, cancelled: false }
     }
+
+    /// The outcome of receiving this message into `capacity` bytes.
+    #[inline(always)]
+    pub(super) fn within(self, capacity: usize) -> Result<Self> {
+        let Self { source: sender, tag, bytes: sent, .. } = self;
+        if sent > capacity {
+            Err(Error::Truncated { sender, tag, sent, capacity })
+        } else {
+            Ok(self)
+        }
+    }
+}
+
+/// What came of starting a blocking send or receive.
+pub enum Started {
+    /// It is over already, and so needed no request.
+    Over(Result<Status>),
+    Pending(RequestId),
 }
 
 /// Who is looking after a request.
@@ -88,10 +104,7 @@ pub enum State {
     /// Receive: no message has matched yet.
     Posted,
     /// Receive: an announced message has matched, and the sender needs an answer.
-    Matched {
-        other: RequestId,
-        source: Option<Registered>,
-    },
+    Matched,
     /// Receive: fragments are coming in, and `rest` is not filled yet.
     Collecting {
         rest: Region,
@@ -107,6 +120,8 @@ pub enum State {
     /// A task that ended in an error.
     Failed,
     Done,
+    /// Its outcome has been taken, and its place is free for another.
+    Vacant,
 }
 // ANCHOR_END: state
 
@@ -153,7 +168,8 @@ impl Request {
 /// One rank's requests.
 #[derive(Default)]
 pub struct Requests {
-    table: Slab<Request>,
+    table: Vec<Request>,
+    vacant: Vec<RequestId>,
     /// The errors of the `Failed` requests.
     failures: rustc_hash::FxHashMap<RequestId, Error>,
     /// The buffers of detached requests.
@@ -165,39 +181,67 @@ impl Requests {
     /// The id that `insert` will give next.
     #[inline]
     pub(super) fn next_id(&self) -> RequestId {
-        RequestId(self.table.vacant_key() as u32)
+        self.vacant.last().copied().unwrap_or(RequestId(self.table.len() as u32))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, request: Request) -> RequestId {
         self.unattended += usize::from(request.manner == Manner::NonBlocking);
-        RequestId(self.table.insert(request) as u32)
+        let id = self.vacant.pop().unwrap_or_else(|| self.grow());
+        self[id] = request;
+        id
+    }
+
+    #[cold]
+    fn grow(&mut self) -> RequestId {
+        let (id, nothing) = (self.next_id(), Region::default());
+        self.table.push(Request::new(
+            Role::Task,
+            State::Vacant,
+            nothing,
+            Manner::Blocking,
+            Cause::NONE,
+        ));
+        id
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, id: RequestId) {
+        self[id].state = State::Vacant;
+        self.vacant.push(id);
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (RequestId, &Request)> {
-        self.table.iter().map(|(index, request)| (RequestId(index as u32), request))
+        (0..).map(RequestId).zip(&self.table).filter(|(_, request)| request.state != State::Vacant)
     }
 
     /// The request that a peer's header names, if it exists and has to do with that peer.
     pub(super) fn named_by(&mut self, peer: Rank, id: RequestId) -> Option<&mut Request> {
-        self.table.get_mut(id.0 as usize).filter(|request| request.peer == Some(peer))
+        let request = self.table.get_mut(id.0 as usize)?;
+        (request.state != State::Vacant && request.peer == Some(peer)).then_some(request)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&mut self, id: RequestId) {
         let request = &mut self.table[id.0 as usize];
         request.state = State::Done;
         self.unattended -= usize::from(request.manner == Manner::NonBlocking);
         if request.detached {
-            self.table.remove(id.0 as usize);
-            self.kept.remove(&id);
+            self.discard(id);
         }
+    }
+
+    #[cold]
+    fn discard(&mut self, id: RequestId) {
+        self.remove(id);
+        self.kept.remove(&id);
+        self.failures.remove(&id);
     }
 
     pub(super) fn fail(&mut self, id: RequestId, error: Error) {
         self.finish(id);
-        if let Some(request) = self.table.get_mut(id.0 as usize) {
-            request.state = State::Failed;
+        if self.is_done(id) {
+            self[id].state = State::Failed;
             self.failures.insert(id, error);
         }
     }
@@ -215,27 +259,31 @@ impl Requests {
     }
 
     /// How a request ended, if it has.
-    #[inline]
+    #[inline(always)]
     pub fn outcome(&self, id: RequestId) -> Option<Result<Status>> {
         let request = &self[id];
         let status = Status::of(request.envelope, request.len);
-        let (sender, tag, capacity) = (status.source, status.tag, request.buffer.len);
         match request.state {
-            State::Done if status.bytes > capacity => {
-                Some(Err(Error::Truncated { sender, tag, sent: status.bytes, capacity }))
+            State::Done => {
+                Some(Status { cancelled: request.cancelled, ..status }.within(request.buffer.len))
             }
-            State::Done => Some(Ok(Status { cancelled: request.cancelled, ..status })),
-            State::Failed => self.failures.get(&id).cloned().map(Err),
+            State::Failed => Some(Err(self.failure(id))),
             _ => None,
         }
     }
 
+    #[cold]
+    fn failure(&self, id: RequestId) -> Error {
+        self.failures[&id].clone()
+    }
+
     /// Removes a request if it has ended, and says how.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, id: RequestId) -> Option<Result<Status>> {
         let outcome = self.outcome(id)?;
-        if self.table.remove(id.0 as usize).state == State::Failed {
-            self.failures.remove(&id);
+        match outcome {
+            Ok(_) => self.remove(id),
+            Err(_) => self.discard(id),
         }
         Some(outcome)
     }

@@ -56,7 +56,7 @@ impl Pml {
     ///
     /// # Safety
     /// The data must stay valid and unchanged until the request is done.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn send(&mut self, send: Outgoing) -> Result<Option<RequestId>> {
         let (peer, len) = (send.to.peer, send.data.len);
         self.activity += 1;
@@ -77,7 +77,7 @@ impl Pml {
         self.send_rendezvous(send, why_not_eager).map(Some)
     }
 
-    #[inline]
+    #[inline(always)]
     fn send_eager(&mut self, send: Outgoing) -> Result<Option<RequestId>> {
         let (peer, len, reason) = (send.to.peer, send.data.len, "within the eager limit");
         let tracer = &self.ledger.tracer;
@@ -100,6 +100,7 @@ impl Pml {
     // ANCHOR_END: send
 
     // ANCHOR: announce
+    #[inline(never)]
     fn send_rendezvous(&mut self, send: Outgoing, reason: WhyNotEager) -> Result<RequestId> {
         let (Destination { peer, envelope }, len) = (send.to, send.data.len);
         let tracer = &self.ledger.tracer;

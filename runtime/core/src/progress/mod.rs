@@ -114,7 +114,7 @@ impl Engine {
     }
 
     /// Starts something in the PML, without waiting for it.
-    #[inline]
+    #[inline(always)]
     pub fn start_with<T>(&self, start: impl FnOnce(&mut Pml) -> Result<T>) -> Result<T> {
         let mut state = self.enter()?;
         let started = self.or_fail(start(&mut state.pml));
@@ -151,7 +151,7 @@ impl Engine {
     // ANCHOR_END: test
 
     /// One pass of the PML and of the tasks. Says whether anything happened.
-    #[inline]
+    #[inline(always)]
     fn pass<'a>(&'a self, mut state: Locked<'a>, goal: Goal) -> (Locked<'a>, bool) {
         let progressed = self.or_fail(state.pml.progress(goal));
         if state.tasks.are_due(&state.pml) {
@@ -170,14 +170,14 @@ impl Engine {
         self.thread.stop();
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&self) -> Result<Locked<'_>> {
         let state = self.lock();
         if state.finalized { Err(after_finalize()) } else { Ok(state) }
     }
 
     // ANCHOR: lock
-    #[inline]
+    #[inline(always)]
     fn lock(&self) -> Locked<'_> {
         self.state.try_lock().unwrap_or_else(|_| self.queue_for_lock())
     }
@@ -198,7 +198,7 @@ impl Engine {
     }
 
     /// Lets go of the lock on the way back to the program.
-    #[inline]
+    #[inline(always)]
     fn leave(&self, mut state: Locked<'_>) {
         self.announce(&mut state);
         if self.policy.thread {
@@ -207,7 +207,7 @@ impl Engine {
     }
 
     /// Tells the other waiting threads if anything has changed, or if they have lost their poller.
-    #[inline]
+    #[inline(always)]
     fn announce(&self, state: &mut State) {
         let others_wait = state.followers > 0 || state.poller == Poller::Asleep;
         if others_wait && (state.has_news() || state.poller == Poller::Absent) {
@@ -229,7 +229,7 @@ impl Engine {
     }
 
     /// After a transport has failed, no message can be trusted to arrive, so the job ends.
-    #[inline]
+    #[inline(always)]
     fn or_fail<T>(&self, result: Result<T>) -> T {
         result.unwrap_or_else(|error| self.job.fail(error))
     }

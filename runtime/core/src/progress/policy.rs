@@ -76,6 +76,11 @@ impl Patience {
     pub const BLOCK: Self = Self::micros(0, 0);
     // ANCHOR_END: patience
 
+    #[inline]
+    pub fn spins(self) -> bool {
+        !self.spin.is_zero()
+    }
+
     const fn micros(spin: u64, stay_awake: u64) -> Self {
         Self { spin: Duration::from_micros(spin), stay_awake: Duration::from_micros(stay_awake) }
     }
@@ -145,7 +150,7 @@ impl Idle {
 
     #[inline]
     pub fn new(patience: Patience) -> Self {
-        let pause = if patience.spin.is_zero() { Pause::Yield } else { Pause::Spin };
+        let pause = if patience.spins() { Pause::Spin } else { Pause::Yield };
         Self { patience, polls: 0, since: None, pause }
     }
 

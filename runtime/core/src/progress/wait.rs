@@ -10,8 +10,11 @@ use super::policy::Patience;
 use super::{Engine, Idle, Locked, Pause, Poller, after_finalize};
 use crate::Result;
 use crate::btl::Rest;
-use crate::pml::{Goal, Pml, RequestId, Status, Wanted};
+use crate::pml::{Goal, Pml, RequestId, Started, Status, Wanted};
 use crate::trace::Call;
+
+/// About a microsecond's worth, during which no message moves.
+const GLANCES: usize = 1024;
 
 /// What a call waits for.
 #[derive(Clone, Copy)]
@@ -41,7 +44,7 @@ pub trait News {
 
 impl Awaited<'_> {
     /// What to poll for, or `None` once the wait is over.
-    #[inline]
+    #[inline(always)]
     fn goal(&mut self, pml: &mut Pml) -> Option<Goal> {
         let arrived = match self {
             Self::All(ids) => {
@@ -68,7 +71,7 @@ impl Awaited<'_> {
 
 impl Engine {
     /// Waits, and then calls `finish` before any other thread can change what it will find.
-    #[inline]
+    #[inline(always)]
     pub fn wait<T>(
         &self,
         call: Call,
@@ -81,25 +84,34 @@ impl Engine {
         result
     }
 
+    /// Spins on `has_come` for a moment if the policy is to spin. That needs no lock, and so
+    /// notices sooner than a wait would. Says whether it has come.
+    #[inline(always)]
+    pub fn comes_at_once(&self, has_come: impl Fn() -> bool) -> bool {
+        has_come() || self.policy.patience.spins() && (0..GLANCES).any(|_| has_come())
+    }
+
     /// A whole blocking send or receive, for one taking of the lock.
-    #[inline]
+    #[inline(always)]
     pub fn complete(
         &self,
         call: Call,
-        start: impl FnOnce(&mut Pml) -> Result<Option<RequestId>>,
+        start: impl FnOnce(&mut Pml) -> Result<Started>,
     ) -> Result<Status> {
         let mut state = self.enter()?;
-        let mut outcome = None;
-        if let Some(id) = self.or_fail(start(&mut state.pml)) {
-            state = self.wait_locked(state, call, Awaited::All(&[id]), self.policy.patience);
-            outcome = state.pml.requests().take(id);
-        }
+        let outcome = match self.or_fail(start(&mut state.pml)) {
+            Started::Over(outcome) => outcome,
+            Started::Pending(id) => {
+                state = self.wait_locked(state, call, Awaited::All(&[id]), self.policy.patience);
+                state.pml.requests().take(id).expect("it was waited for")
+            }
+        };
         self.leave(state);
-        outcome.unwrap_or(Ok(Status::default()))
+        outcome
     }
 
     // ANCHOR: wait
-    #[inline]
+    #[inline(always)]
     pub(super) fn wait_locked<'a>(
         &'a self,
         mut state: Locked<'a>,

@@ -98,7 +98,7 @@ impl Communicator {
 
     // ANCHOR: collective
     /// Takes part in a collective, and returns when this rank's part is done.
-    #[inline]
+    #[inline(always)]
     pub fn collective(&self, call: Call, collective: Collective<'_>) -> Result<()> {
         let (traced, len) = (self.runtime.enter(call), || collective.bytes());
         let cause = site!(traced.tracer, traced.cause, Api, collective.name(), bytes(len()));

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::runtime::Traced;
 use super::{Communicator, Message, Region, RequestId, Runtime, SendMode, Status};
-use crate::pml::{Incoming, Lane, Manner, Outgoing, Pml, Wanted};
+use crate::pml::{Incoming, Lane, Manner, Outgoing, Pml, Started, Wanted};
 use crate::progress::Awaited;
 use crate::trace::Call;
 use crate::{Error, Rank, Result, Tag, site};
@@ -55,29 +55,37 @@ impl Filter {
 
 impl Communicator {
     /// Sends `data`, and returns when it may be changed again.
-    #[inline]
+    #[inline(always)]
     pub fn send(&self, call: Call, data: &[u8], envelope: Envelope) -> Result<()> {
         self.send_in(Lane::PointToPoint, call, data, envelope)
     }
 
     /// Receives a message that is no longer than `buffer`.
-    #[inline]
+    #[inline(always)]
     pub fn recv(&self, call: Call, buffer: &mut [u8], filter: Filter) -> Result<Status> {
         self.recv_in(Lane::PointToPoint, call, buffer, filter)
     }
 
     // ANCHOR: send
-    #[inline]
+    #[inline(always)]
     pub(super) fn send_in(&self, lane: Lane, call: Call, data: &[u8], to: Envelope) -> Result<()> {
         let traced = self.runtime.enter(call);
         let outgoing =
             self.outgoing(call, &traced, lane, Region::of(data), to, Manner::Blocking)?;
-        // SAFETY: we borrow the data until `complete` returns, and by then the request is done.
-        self.runtime.engine.complete(call, |pml| unsafe { pml.send(outgoing) }).map(drop)
+        let sent = self.runtime.engine.complete(
+            call,
+            #[inline(always)]
+            |pml| {
+                // SAFETY: we borrow the data until `complete` returns, and by then the request is done.
+                let request = unsafe { pml.send(outgoing) }?;
+                Ok(request.map_or(Started::Over(Ok(Status::default())), Started::Pending))
+            },
+        );
+        sent.map(drop)
     }
     // ANCHOR_END: send
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn recv_in(
         &self,
         lane: Lane,
@@ -89,7 +97,11 @@ impl Communicator {
         let incoming =
             self.incoming(call, &traced, Region::of_mut(buffer), wanted.peer, Manner::Blocking);
         // SAFETY: we borrow the buffer until `complete` returns, and by then the request is done.
-        self.runtime.engine.complete(call, |pml| unsafe { pml.receive(incoming, wanted) }.map(Some))
+        self.runtime.engine.complete(
+            call,
+            #[inline(always)]
+            |pml| unsafe { pml.receive_blocking(incoming, wanted) },
+        )
     }
 
     /// Sends and receives at once, so that neither has to come first.
@@ -121,7 +133,7 @@ impl Communicator {
     ///
     /// # Safety
     /// The data must stay valid and unchanged until the request is done.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn start_send(
         &self,
         call: Call,
@@ -132,14 +144,17 @@ impl Communicator {
         let outgoing =
             self.outgoing(call, &traced, Lane::PointToPoint, data, to, Manner::NonBlocking)?;
         // SAFETY: by the caller's promise.
-        self.runtime.engine.start_with(|pml| unsafe { pml.send(outgoing) })
+        self.runtime.engine.start_with(
+            #[inline(always)]
+            |pml| unsafe { pml.send(outgoing) },
+        )
     }
 
     /// Starts a receive.
     ///
     /// # Safety
     /// The buffer must stay valid, and be left alone, until the request is done.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn start_recv(
         &self,
         call: Call,
@@ -149,7 +164,10 @@ impl Communicator {
         let (traced, wanted) = (self.runtime.enter(call), self.wanted(Lane::PointToPoint, filter)?);
         let incoming = self.incoming(call, &traced, buffer, wanted.peer, Manner::NonBlocking);
         // SAFETY: by the caller's promise.
-        self.runtime.engine.start_with(|pml| unsafe { pml.receive(incoming, wanted) })
+        self.runtime.engine.start_with(
+            #[inline(always)]
+            |pml| unsafe { pml.receive(incoming, wanted) },
+        )
     }
 
     /// Waits for a message, and describes it without receiving it.
@@ -187,7 +205,7 @@ impl Communicator {
         Ok(found.expect("it was waited for"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn outgoing(
         &self,
         call: Call,
@@ -205,7 +223,7 @@ impl Communicator {
         Ok(Outgoing { data, to: self.members.destination(lane, to, tag), mode, manner, cause })
     }
 
-    #[inline]
+    #[inline(always)]
     fn incoming(
         &self,
         call: Call,
@@ -220,7 +238,7 @@ impl Communicator {
         incoming(traced, buffer, from, manner)
     }
 
-    #[inline]
+    #[inline(always)]
     fn wanted(&self, lane: Lane, Filter { from, tag }: Filter) -> Result<Wanted> {
         from.map(|from| self.peer(from)).transpose()?;
         Ok(self.members.wanted(lane, from, tag.map(checked).transpose()?))

@@ -27,6 +27,9 @@ pub trait Memory {
     /// Keeps every earlier store before every later load.
     fn fence();
 
+    /// A hint that this cache line is about to be written, so it had better be ours by then.
+    fn prefetch_for_writing(&self, _offset: usize) {}
+
     /// # Safety
     /// Nobody else may be using these bytes.
     unsafe fn write(&self, offset: usize, bytes: &[u8]);
@@ -67,9 +70,10 @@ impl Mapping {
 
     #[inline]
     pub fn word(&self, offset: usize) -> &AtomicU64 {
-        assert!(offset.is_multiple_of(8));
+        debug_assert!(offset.is_multiple_of(8));
+        assert!(offset / 8 < self.0.len() / 8, "outside the shared memory");
         // SAFETY: the word is in bounds and aligned, and lives as long as the mapping.
-        unsafe { AtomicU64::from_ptr(self.at(offset, 8).cast()) }
+        unsafe { AtomicU64::from_ptr(self.0.as_mut_ptr().cast::<u64>().add(offset / 8)) }
     }
 
     /// # Safety
@@ -91,7 +95,10 @@ impl Mapping {
 
     #[inline]
     fn at(&self, offset: usize, len: usize) -> *mut u8 {
-        assert!(len <= self.0.len() && offset <= self.0.len() - len, "outside the shared memory");
+        assert!(
+            offset.checked_add(len).is_some_and(|end| end <= self.0.len()),
+            "outside the shared memory"
+        );
         self.0.as_mut_ptr().wrapping_add(offset)
     }
 }
@@ -120,6 +127,16 @@ impl Memory for Mapping {
     #[inline]
     fn fence() {
         std::sync::atomic::fence(Ordering::SeqCst);
+    }
+
+    #[inline]
+    #[cfg(target_arch = "x86_64")]
+    fn prefetch_for_writing(&self, offset: usize) {
+        let line = self.0.as_ptr().wrapping_add(offset);
+        // SAFETY: a prefetch changes no memory and never faults.
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags))
+        };
     }
 
     #[inline]

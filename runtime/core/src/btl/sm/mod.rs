@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 pub(super) use component::COMPONENT;
 use door::Door;
-use memory::Mapping;
+use memory::{CACHE_LINE, Mapping};
 use peer::{Address, Layout, Peer};
 use ring::Kind;
 use transfers::Transfers;
@@ -107,7 +107,9 @@ impl Btl for Sm {
             if self.drain(self.watched[index], sink)? {
                 progressed = true;
                 if sink.satisfied() {
-                    self.watched.rotate_left(index + 1); // The others come first next time.
+                    if index + 1 < self.watched.len() {
+                        self.watched.rotate_left(index + 1); // The others come first next time.
+                    }
                     return Ok(true);
                 }
             }
@@ -125,7 +127,7 @@ impl Btl for Sm {
         self.unwatch(|_| true)?;
         let nothing_to_read = self.door.may_sleep() && self.watched.is_empty();
         let nothing_to_write = self.peers.iter_mut().all(|peer| {
-            let blocked = peer.wants_room.take().zip(peer.outgoing.as_mut());
+            let blocked = peer.wants_room.take().zip(peer.outgoing.as_ref());
             blocked.is_none_or(|(len, outgoing)| outgoing.ring.may_sleep_for_room(len))
         });
         let may_sleep = nothing_to_read && nothing_to_write && self.transfers_must_wait();
@@ -154,7 +156,7 @@ impl Btl for Sm {
 
 impl Sm {
     // ANCHOR: send
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, slot: usize, kind: Kind, header: &[u8], payload: &[u8]) -> Result<Offer> {
         let peer = &mut self.peers[slot];
         let outgoing = match &mut peer.outgoing {
@@ -176,13 +178,13 @@ impl Sm {
     // ANCHOR_END: send
 
     /// Hands over the frames in one ring, and says whether there were any.
-    #[inline]
+    #[inline(always)]
     fn drain(&mut self, slot: usize, sink: &mut dyn Sink) -> Result<bool> {
         let peer = &mut self.peers[slot];
         let Some(ring) = &mut peer.incoming else { return Ok(false) };
-        let mut frames = 0;
+        let (mut frames, mut len) = (0, 0);
         while let Some(handled) = ring.read(|kind, bytes| match kind {
-            Kind::Message => sink.frame(peer.rank, bytes),
+            Kind::Message => sink.frame(peer.rank, bytes).map(|()| len = bytes.len()),
             Kind::Invitation => self.transfers.invited(slot, bytes),
             Kind::Padding => Ok(()),
         }) {
@@ -193,6 +195,12 @@ impl Sm {
                 break;
             }
         }
+        // A message that was waited for is often answered by one of about its size.
+        if let Some(outgoing) =
+            peer.outgoing.as_mut().filter(|_| len > CACHE_LINE && sink.satisfied())
+        {
+            outgoing.ring.expect(len);
+        }
         // Giving room back needs a fence, so if it can it waits for a poll that finds nothing.
         if (frames == 0 || ring.owes_much()) && ring.release() {
             self.wake(slot)?;
@@ -200,6 +208,7 @@ impl Sm {
         Ok(frames > 0)
     }
 
+    #[cold]
     fn answer_door(&mut self) -> Result<()> {
         for slot in self.door.answer(self.peers.len()) {
             let peer = &mut self.peers[slot];
@@ -213,6 +222,7 @@ impl Sm {
     }
 
     /// Stops polling the rings that are `idle` and empty.
+    #[cold]
     fn unwatch(&mut self, idle: impl Fn(&mut Peer) -> bool) -> Result<()> {
         for index in (0..self.watched.len()).rev() {
             let slot = self.watched[index];
@@ -229,6 +239,7 @@ impl Sm {
         Ok(())
     }
 
+    #[cold]
     fn wake(&mut self, slot: usize) -> Result<()> {
         let peer = &mut self.peers[slot];
         peer.ring_doorbell(slot < OPEN_DOORBELLS).map_err(|error| peer.failure("wake", error))

@@ -73,6 +73,8 @@ pub struct Peer {
     pub busy: bool,
     /// What the probe for single copy found, once it has been needed.
     pub single_copy: Option<bool>,
+    /// How many of our large messages it has yet to read.
+    pub sources: usize,
     doorbell: Option<File>,
 }
 
@@ -86,6 +88,7 @@ impl Peer {
             wants_room: None,
             busy: false,
             single_copy: None,
+            sources: 0,
             doorbell: None,
         }
     }

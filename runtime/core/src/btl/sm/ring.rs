@@ -20,6 +20,9 @@ pub const SPARE_WORDS: usize = 2 * APART;
 /// Where the frames begin.
 pub const FRAMES: usize = 3 * APART;
 
+/// The writer prefetches as many bytes as its last frame had, within these bounds.
+const LOOK_AHEAD: std::ops::RangeInclusive<usize> = 8 * CACHE_LINE..=32 * CACHE_LINE;
+
 const READY_WORD: usize = 8;
 const LEN_BITS: u32 = 22;
 const STAMP_SHIFT: u32 = LEN_BITS + 2;
@@ -41,7 +44,7 @@ pub fn max_frame(size: usize) -> usize {
 }
 
 fn footprint(len: usize) -> usize {
-    (READY_WORD + len).next_multiple_of(CACHE_LINE)
+    (READY_WORD + len + CACHE_LINE - 1) & !(CACHE_LINE - 1)
 }
 
 /// One end's place in the ring.
@@ -93,29 +96,28 @@ impl Cursor {
 pub struct Writer<M> {
     pub memory: M,
     cursor: Cursor,
-    /// The reader's position when we last looked. Looking costs a cache miss, so it is rare.
-    consumed: u64,
+    /// The position up to which there is room in one piece, as far as we have looked. Looking costs
+    /// a cache miss, so it is rare.
+    free_until: u64,
+    /// The position up to which lines have been prefetched.
+    prefetched: u64,
 }
 
 impl<M: Memory> Writer<M> {
     /// Takes the writing end of `size` zeroed bytes, which the reader has not heard of yet.
     pub fn new(memory: M, size: usize) -> Self {
         UNWATCHED.set(&memory);
-        Self { memory, cursor: Cursor::new(size), consumed: 0 }
+        Self { memory, cursor: Cursor::new(size), free_until: 0, prefetched: 0 }
     }
 
     // ANCHOR: write
     /// Writes one frame, if there is room. Afterwards, ask `must_knock`.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn write(&mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
         let len = header.len() + payload.len();
-        if !self.has_room(len) {
+        if self.cursor.position + footprint(len) as u64 > self.free_until && !self.make_room(len) {
             return false;
-        }
-        let padding = self.padding_before(len);
-        if padding > 0 {
-            self.publish(Kind::Padding, padding - READY_WORD);
         }
         let start = self.cursor.offset + READY_WORD;
         // SAFETY: there is room, so the reader has finished with these bytes, and it will not look
@@ -125,10 +127,11 @@ impl<M: Memory> Writer<M> {
             self.memory.write(start, header);
         }
         self.publish(kind, len);
+        self.prefetch(footprint(len));
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn publish(&mut self, kind: Kind, len: usize) {
         let next = self.cursor.after(footprint(len));
         // The reader looks there next, and an old payload could by chance look like a ready word.
@@ -140,6 +143,27 @@ impl<M: Memory> Writer<M> {
     }
     // ANCHOR_END: write
 
+    /// Asks for the lines that the next frames will need, so that their fences wait for no miss.
+    /// The very next line is left alone, because the reader is polling it.
+    #[inline(always)]
+    fn prefetch(&mut self, last_footprint: usize) {
+        let Cursor { position, offset, .. } = self.cursor;
+        let ahead = last_footprint.clamp(*LOOK_AHEAD.start(), *LOOK_AHEAD.end());
+        let until = self.free_until.min(position + ahead as u64);
+        self.prefetched = self.prefetched.max(position + CACHE_LINE as u64);
+        while self.prefetched < until {
+            self.memory.prefetch_for_writing(offset + (self.prefetched - position) as usize);
+            self.prefetched += CACHE_LINE as u64;
+        }
+    }
+
+    /// Prefetches afresh for a frame of `len` bytes, since the reader's CPU reads ahead by itself and
+    /// so takes lines back.
+    pub fn expect(&mut self, len: usize) {
+        self.prefetched = 0;
+        self.prefetch(footprint(len));
+    }
+
     /// Whether the reader has stopped polling this ring, and so must be told of the last frame.
     #[inline]
     pub fn must_knock(&self) -> bool {
@@ -147,18 +171,29 @@ impl<M: Memory> Writer<M> {
     }
 
     /// Asks the reader to say when it frees room, unless a frame of `len` bytes fits by now.
-    pub fn may_sleep_for_room(&mut self, len: usize) -> bool {
+    pub fn may_sleep_for_room(&self, len: usize) -> bool {
         WRITER_WAITS.set(&self.memory);
-        !self.has_room(len)
+        self.room_for(len).is_none()
     }
 
-    #[inline]
-    fn has_room(&mut self, len: usize) -> bool {
-        let end = self.cursor.position + (self.padding_before(len) + footprint(len)) as u64;
-        if end - self.consumed > self.cursor.capacity() {
-            self.consumed = self.memory.load(CONSUMED, Acquire);
+    /// Looks how far the reader has got, and goes back to the start if the frame needs that.
+    #[cold]
+    fn make_room(&mut self, len: usize) -> bool {
+        let Some(free_until) = self.room_for(len) else { return false };
+        let padding = self.padding_before(len);
+        if padding > 0 {
+            self.publish(Kind::Padding, padding - READY_WORD);
         }
-        end - self.consumed <= self.cursor.capacity()
+        let end_of_lap = self.cursor.position + (self.cursor.end - self.cursor.offset) as u64;
+        self.free_until = free_until.min(end_of_lap);
+        true
+    }
+
+    /// The position up to which the ring is ours, if a frame of `len` bytes fits before that.
+    fn room_for(&self, len: usize) -> Option<u64> {
+        let end = self.cursor.position + (self.padding_before(len) + footprint(len)) as u64;
+        let free_until = self.memory.load(CONSUMED, Acquire) + self.cursor.capacity();
+        (end <= free_until).then_some(free_until)
     }
 
     /// A frame is never split, so one that would cross the end skips what is left.
@@ -184,7 +219,7 @@ impl<M: Memory> Reader<M> {
 
     // ANCHOR: read
     /// Lends the next frame to `reader`, if one has come.
-    #[inline]
+    #[inline(always)]
     pub fn read<T>(&mut self, reader: impl FnOnce(Kind, &[u8]) -> T) -> Option<T> {
         let (kind, len) = self.peek()?;
         let start = self.cursor.offset + READY_WORD;

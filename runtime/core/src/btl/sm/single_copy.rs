@@ -5,18 +5,21 @@
 //! the receiver simply claims them all. Open MPI: vader's CMA get, where only the receiver copies.
 
 use std::io;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::memory::Mapping;
+use super::memory::{APART, Mapping};
 use super::ring::SPARE_WORDS;
 use crate::btl::Region;
 
-/// The current copy's ticket in the high half, and its unclaimed pieces in the low half.
-const UNCLAIMED: usize = SPARE_WORDS;
-/// How many pieces the sender has finished.
-const HELPED: usize = SPARE_WORDS + 8;
+/// How many copies can be open at once. Each has two of the ring's spare words.
+pub const LANES: usize = APART / 16;
+/// A lane's first word: its copy's ticket in the high half, and the unclaimed pieces in the low.
+const UNCLAIMED: usize = 0;
+/// Its second: how many pieces the sender has finished.
+const HELPED: usize = 8;
 
 /// Short enough that the two ends finish together, long enough to hide the system call.
 const MAX_PIECE: usize = 256 << 10;
@@ -34,20 +37,21 @@ pub struct SharedCopy {
     pub source: usize,
     pub destination: usize,
     pub len: usize,
+    pub piece_len: usize,
 }
 
 impl SharedCopy {
     /// Puts every piece up for claiming, in the ring that leads from the sender to the receiver.
     pub fn open(&self, ring: &Mapping) {
-        ring.word(HELPED).store(0, Relaxed);
-        ring.word(UNCLAIMED).store(self.ticket << 32 | self.pieces() as u64, Release);
+        self.word(ring, HELPED).store(0, Relaxed);
+        self.word(ring, UNCLAIMED).store(self.ticket << 32 | self.pieces() as u64, Release);
     }
 
     /// Takes the right, and the duty, to copy one more piece.
     pub fn claim(&self, ring: &Mapping) -> bool {
         let is_open = |word: u64| (word >> 32) as u32 == self.ticket as u32 && word as u32 > 0;
         let take_one = |word| is_open(word).then(|| word - 1);
-        ring.word(UNCLAIMED).fetch_update(Acquire, Relaxed, take_one).is_ok()
+        self.word(ring, UNCLAIMED).fetch_update(Acquire, Relaxed, take_one).is_ok()
     }
 
     /// The receiver's part: reads its `nth` piece, counting from the front.
@@ -69,34 +73,42 @@ impl SharedCopy {
         // SAFETY: the receiver keeps off this piece, and holds on to its buffer, until `HELPED`
         // counts it.
         unsafe { copy(libc::process_vm_writev, receiver, source, destination) }?;
-        ring.word(HELPED).fetch_add(1, Release);
+        self.word(ring, HELPED).fetch_add(1, Release);
         Ok(())
     }
 
     /// Whether the sender has written all that the receiver has not `read`.
     pub fn is_finished(&self, read: usize, ring: &Mapping) -> bool {
-        read + ring.word(HELPED).load(Acquire) as usize == self.pieces()
+        read + self.word(ring, HELPED).load(Acquire) as usize == self.pieces()
     }
     // ANCHOR_END: shared_copy
 
-    /// Whether every piece is claimed, but the sender is still writing one.
-    pub fn is_with_helper(&self, read: usize, ring: &Mapping) -> bool {
-        ring.word(UNCLAIMED).load(Relaxed) as u32 == 0 && !self.is_finished(read, ring)
+    pub fn is_all_claimed(&self, ring: &Mapping) -> bool {
+        self.word(ring, UNCLAIMED).load(Relaxed) as u32 == 0
     }
 
-    fn piece_len(&self) -> usize {
-        self.len.div_ceil(2).next_multiple_of(4096).min(MAX_PIECE)
+    pub fn lane(&self) -> usize {
+        self.ticket as usize % LANES
     }
 
-    fn pieces(&self) -> usize {
-        self.len.div_ceil(self.piece_len())
+    fn word<'a>(&self, ring: &'a Mapping, which: usize) -> &'a AtomicU64 {
+        ring.word(SPARE_WORDS + self.lane() * 16 + which)
+    }
+
+    pub fn pieces(&self) -> usize {
+        self.len.div_ceil(self.piece_len)
     }
 
     fn piece(&self, index: usize) -> (Region, Region) {
-        let (len, piece_len) = (self.len, self.piece_len());
+        let (len, piece_len) = (self.len, self.piece_len);
         let part = |address| Region { address, len }.part(index * piece_len, piece_len);
         (part(self.source), part(self.destination))
     }
+}
+
+/// The length of the pieces when `copiers` are to share `len` bytes.
+pub fn piece_len(len: usize, copiers: usize) -> usize {
+    len.div_ceil(copiers).next_multiple_of(4096).min(MAX_PIECE)
 }
 
 /// Lets the user's other processes copy to and from this one, and gives the address to probe.

@@ -1,22 +1,29 @@
 //! The `sm` BTL's get: the queue of single copies to make, and of invitations to help with one.
 //!
-//! Each poll copies one piece, so that a huge message holds up nothing else for long.
+//! Each poll copies one piece, so that a huge message holds up nothing else for long. Of
+//! several messages the receiver starts at the oldest, and the sender at the newest.
+//! Invariant: the open gets have consecutive tickets, so no two share a lane.
 
 use std::collections::VecDeque;
 
 use super::Sm;
 use super::component::SINGLE_COPY;
+use super::memory::Mapping;
 use super::ring::Kind;
-use super::single_copy::{self, SharedCopy};
+use super::single_copy::{self, LANES, SharedCopy};
 use crate::btl::{Access, Rdma, Region, Registered, Sink, Transfer};
 use crate::rte::Job;
 use crate::{Error, Rank, Result, site};
 
+/// The key of a destination. That of a source is its reader's slot.
+const NO_SLOT: u64 = u64::MAX;
+
 pub struct Transfers {
     enabled: bool,
     may_help: bool,
-    /// The gets that this rank was asked for. Only the first is under way.
+    /// The gets that this rank was asked for, of which the first `open` are under way.
     gets: VecDeque<Get>,
+    open: usize,
     /// Peers' gets from this rank.
     invitations: VecDeque<Part>,
     tickets: u64,
@@ -25,7 +32,6 @@ pub struct Transfers {
 struct Get {
     part: Part,
     token: u64,
-    opened: bool,
 }
 
 /// This rank's part in one copy.
@@ -39,7 +45,14 @@ impl Transfers {
     pub fn new(job: &Job) -> Self {
         let enabled = job.params.get(&SINGLE_COPY);
         let may_help = enabled && single_copy::may_write();
-        Self { enabled, may_help, gets: VecDeque::new(), invitations: VecDeque::new(), tickets: 0 }
+        Self {
+            enabled,
+            may_help,
+            gets: VecDeque::new(),
+            open: 0,
+            invitations: VecDeque::new(),
+            tickets: 0,
+        }
     }
 
     #[inline]
@@ -47,11 +60,14 @@ impl Transfers {
         self.gets.is_empty() && self.invitations.is_empty()
     }
 
+    #[inline(never)]
     pub fn invited(&mut self, slot: usize, invitation: &[u8]) -> Result<()> {
-        let copy = bytemuck::try_pod_read_unaligned(invitation)
-            .map_err(|_| Error::transport("sm found a damaged frame in its shared memory"))?;
-        // A peer makes one copy at a time, so its earlier invitation has lapsed.
-        self.invitations.retain(|earlier| earlier.slot != slot);
+        let copy = (bytemuck::try_pod_read_unaligned(invitation).ok())
+            .filter(|copy: &SharedCopy| copy.piece_len > 0)
+            .ok_or_else(|| Error::transport("sm found a damaged frame in its shared memory"))?;
+        // The peer's earlier invitation to this lane has lapsed.
+        self.invitations
+            .retain(|earlier| (earlier.slot, earlier.copy.lane()) != (slot, copy.lane()));
         self.invitations.push_back(Part { slot, copy, pieces_copied: 0 });
         Ok(())
     }
@@ -60,11 +76,22 @@ impl Transfers {
 impl Rdma for Sm {
     unsafe fn register(&mut self, peer: Rank, _region: Region, access: Access) -> Option<u64> {
         // The kernel needs no registration. But the receiver must be allowed to read the sender.
-        let allowed = access == Access::Source || self.may_copy(self.slots[peer]);
-        (self.transfers.enabled && allowed).then_some(0)
+        let slot = self.slots[peer];
+        match access {
+            _ if !self.transfers.enabled => None,
+            Access::Destination => self.may_copy(slot).then_some(NO_SLOT),
+            Access::Source => {
+                self.peers[slot].sources += 1;
+                Some(slot as u64)
+            }
+        }
     }
 
-    fn deregister(&mut self, _registered: Registered) {}
+    fn deregister(&mut self, registered: Registered) {
+        if registered.key != NO_SLOT {
+            self.peers[registered.key as usize].sources -= 1;
+        }
+    }
 
     unsafe fn put(&mut self, _transfer: Transfer) -> Result<()> {
         Err(Error::transport("sm was asked for a put, but its limits ask for gets"))
@@ -76,64 +103,89 @@ impl Rdma for Sm {
         site!(self.job.tracer, cause, Btl, "sm_get", peer(peer), bytes(len), why("single copy"));
         self.transfers.tickets += 1;
         let (ticket, source) = (self.transfers.tickets, remote.region.address);
-        let copy = SharedCopy { ticket, source, destination, len };
+        let copy = SharedCopy { ticket, source, destination, len, piece_len: len };
         let part = Part { slot: self.slots[peer], copy, pieces_copied: 0 };
-        self.transfers.gets.push_back(Get { part, token, opened: false });
+        self.transfers.gets.push_back(Get { part, token });
         Ok(())
     }
 }
 
 impl Sm {
     /// Our own gets come first: a peer that we do not help still finishes, only later.
+    #[inline(never)]
     pub(super) fn advance_transfers(&mut self, sink: &mut dyn Sink) -> Result<bool> {
         Ok(self.advance_get(sink)? || self.help()?)
     }
 
     /// Whether all that is left is to wait for a helper, who wakes us when it has finished.
     pub(super) fn transfers_must_wait(&self) -> bool {
-        let waits = |Get { part, opened, .. }: &Get| {
-            let ring = self.peers[part.slot].incoming.as_ref().filter(|_| *opened);
-            ring.is_some_and(|ring| part.copy.is_with_helper(part.pieces_copied, &ring.memory))
-        };
-        self.transfers.invitations.is_empty() && self.transfers.gets.front().is_none_or(waits)
+        let Transfers { gets, open, invitations, .. } = &self.transfers;
+        let is_claimed = |get: &Get| get.part.copy.is_all_claimed(self.ring_of(&get.part));
+        invitations.is_empty()
+            && *open == gets.len().min(LANES)
+            && gets.range(..open).all(is_claimed)
+            && !self.oldest_get_is_finished()
     }
 
     fn advance_get(&mut self, sink: &mut dyn Sink) -> Result<bool> {
-        self.open_next_get()?;
-        let Some(Get { part, token, .. }) = self.transfers.gets.front_mut() else {
-            return Ok(false);
-        };
-        let sender = &self.peers[part.slot];
-        let ring = &sender.incoming.as_ref().expect("the request came by this ring").memory;
-
-        let claimed = part.copy.claim(ring);
-        if claimed {
+        while self.transfers.open < self.transfers.gets.len().min(LANES) {
+            self.open_next_get()?;
+        }
+        let mut open = self.transfers.gets.range(..self.transfers.open);
+        let claimed = open.position(|get| get.part.copy.claim(self.ring_of(&get.part)));
+        if let Some(index) = claimed {
+            let part = &mut self.transfers.gets[index].part;
+            let sender = &self.peers[part.slot];
             // SAFETY: the piece is claimed, and the PML keeps the buffer registered until we report.
             let read = unsafe { part.copy.read_piece(part.pieces_copied, sender.pid()) };
             read.map_err(|error| sender.failure("read a message from", error))?;
             part.pieces_copied += 1;
         }
-        let finished = part.copy.is_finished(part.pieces_copied, ring);
-        if finished {
-            sink.transferred(*token)?;
-            self.transfers.gets.pop_front();
+        let mut progressed = claimed.is_some();
+        while self.oldest_get_is_finished()
+            && let Some(get) = self.transfers.gets.pop_front()
+        {
+            self.transfers.open -= 1;
+            sink.transferred(get.token)?;
+            progressed = true;
+            if sink.satisfied() {
+                break;
+            }
         }
-        Ok(claimed || finished)
+        Ok(progressed)
+    }
+
+    fn oldest_get_is_finished(&self) -> bool {
+        let mut open = self.transfers.gets.range(..self.transfers.open).map(|get| &get.part);
+        open.next()
+            .is_some_and(|part| part.copy.is_finished(part.pieces_copied, self.ring_of(part)))
     }
 
     fn open_next_get(&mut self) -> Result<()> {
-        if let Some(get) = self.transfers.gets.front_mut().filter(|get| !get.opened) {
-            get.opened = true;
-            let Part { slot, copy, .. } = get.part;
-            copy.open(&self.peers[slot].incoming.as_ref().expect("the request came by it").memory);
+        let Transfers { gets, open, .. } = &mut self.transfers;
+        let is_alone = gets.len() == 1;
+        let Part { slot, copy, .. } = &mut gets[*open].part;
+        *open += 1;
+        // Halving a message costs a second system call. That pays only if the sender has nothing
+        // else to copy: no other message of its own, and none of ours.
+        let copiers = if is_alone && self.peers[*slot].sources == 0 { 2 } else { 1 };
+        copy.piece_len = single_copy::piece_len(copy.len, copiers);
+        let part = Part { slot: *slot, copy: *copy, pieces_copied: 0 };
+        part.copy.open(self.ring_of(&part));
+        if !is_alone || part.copy.pieces() > 1 {
             // If the ring is full the sender is busy anyway, and we copy alone.
-            let _ = self.write(slot, Kind::Invitation, bytemuck::bytes_of(&copy), &[])?;
+            let _ = self.write(part.slot, Kind::Invitation, bytemuck::bytes_of(&part.copy), &[])?;
         }
         Ok(())
     }
 
+    /// Where the words of one of our gets are.
+    fn ring_of(&self, part: &Part) -> &Mapping {
+        &self.peers[part.slot].incoming.as_ref().expect("the request came by this ring").memory
+    }
+
     fn help(&mut self) -> Result<bool> {
-        let Some(mut part) = self.transfers.invitations.pop_front() else { return Ok(false) };
+        let Some(mut part) = self.transfers.invitations.pop_back() else { return Ok(false) };
         let slot = part.slot;
         let able = self.may_copy(slot) && self.may_help();
         let receiver = &self.peers[slot];
@@ -145,7 +197,7 @@ impl Sm {
             let written = unsafe { part.copy.write_piece(nth, receiver.pid(), ring) };
             written.map_err(|error| receiver.failure("write a message to", error))?;
             part.pieces_copied += 1;
-            self.transfers.invitations.push_front(part);
+            self.transfers.invitations.push_back(part);
             if way.door.must_wake() {
                 self.wake(slot)?;
             }

@@ -3,12 +3,12 @@
 //! Cost: one round whatever p is, and pn bytes copied a rank. Open MPI has only a stub for this.
 
 use super::bcast::{copy_in, copy_out};
-use super::segment::Steps;
+use super::steps::Steps;
 use crate::Result;
 use crate::coll::{Blocks, PointToPoint};
 
 // ANCHOR: allgather
-#[inline]
+#[inline(always)]
 pub fn allgather(
     steps: &mut Steps<'_>,
     send: Option<&[u8]>,
@@ -17,15 +17,18 @@ pub fn allgather(
     let (rank, size) = (steps.comm.rank(), steps.comm.size());
     blocks.fill(rank, send);
     for range in steps.fragments(blocks.block(rank).len(), 1) {
-        steps.step(|step| {
-            copy_in(step, &blocks.block(rank)[range.clone()])?;
-            // Each starts at its neighbour, so that they do not all read one slot at once.
-            for other in (rank + 1..size).chain(0..rank) {
-                copy_out(step, other, &mut blocks.block_mut(other)[range.clone()])?;
-            }
-            step.all_have_arrived();
-            Ok(())
-        })?;
+        steps.step(
+            #[inline(always)]
+            |step| {
+                copy_in(step, &blocks.block(rank)[range.clone()])?;
+                // Each starts at its neighbour, so that they do not all read one slot at once.
+                for other in (rank + 1..size).chain(0..rank) {
+                    copy_out(step, other, &mut blocks.block_mut(other)[range.clone()])?;
+                }
+                step.all_have_arrived();
+                Ok(())
+            },
+        )?;
     }
     Ok(())
 }

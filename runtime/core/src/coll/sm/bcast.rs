@@ -3,29 +3,36 @@
 //! Cost: about n bytes copied a rank, and twice that on a rank with children. While the leaves copy
 //! one fragment out, the root is copying a later one in. Open MPI: `coll_sm_bcast.c`.
 
-use super::segment::Steps;
+use super::steps::Steps;
 use crate::coll::PointToPoint;
 use crate::{Rank, Result, site};
 
 // ANCHOR: bcast
-#[inline]
+#[inline(always)]
 pub fn bcast(steps: &mut Steps<'_>, buffer: &mut [u8], root: Rank) -> Result<()> {
-    let (rank, size, degree) = (steps.comm.rank(), steps.comm.size(), steps.shape.degree);
+    let (rank, size, degree) = (steps.comm.rank(), steps.comm.size(), steps.shape().degree);
     // In the tree, ranks are counted from the root.
     let place = if rank >= root { rank - root } else { rank + size - root };
-    let parent = place.checked_sub(1).map(|place| (place / degree + root) % size);
+    let parent = match place {
+        0 => None,
+        _ if place <= degree => Some(root),
+        _ => Some(((place - 1) / degree + root) % size),
+    };
     let has_children = place * degree + 1 < size;
 
     for range in steps.fragments(buffer.len(), 1) {
         let fragment = &mut buffer[range];
-        steps.step(|step| match parent {
-            None => copy_in(step, fragment),
-            Some(parent) if has_children => {
-                copy_between(step, parent, fragment.len())?;
-                copy_out(step, rank, fragment)
-            }
-            Some(parent) => copy_out(step, parent, fragment),
-        })?;
+        steps.step(
+            #[inline(always)]
+            |step| match parent {
+                None => copy_in(step, fragment),
+                Some(parent) if has_children => {
+                    copy_between(step, parent, fragment.len())?;
+                    copy_out(step, rank, fragment)
+                }
+                Some(parent) => copy_out(step, parent, fragment),
+            },
+        )?;
     }
     Ok(())
 }
@@ -33,17 +40,21 @@ pub fn bcast(steps: &mut Steps<'_>, buffer: &mut [u8], root: Rank) -> Result<()>
 
 // ANCHOR: copies
 /// From the program's buffer into this rank's slot.
-#[inline]
+#[inline(always)]
 pub fn copy_in(step: &Steps<'_>, fragment: &[u8]) -> Result<()> {
-    step.publish(fragment.len(), |slot| {
-        site!(step.comm.tracer(), step.comm.cause(), Coll, "copy_in", bytes(slot.len()));
-        slot.copy_from_slice(fragment);
-        Ok(())
-    })
+    step.publish(
+        fragment.len(),
+        #[inline(always)]
+        |slot| {
+            site!(step.comm.tracer(), step.comm.cause(), Coll, "copy_in", bytes(slot.len()));
+            slot.copy_from_slice(fragment);
+            Ok(())
+        },
+    )
 }
 
 /// From the parent's slot into this rank's, so that no slot has more than a few readers.
-#[inline]
+#[inline(always)]
 fn copy_between(step: &Steps<'_>, parent: Rank, len: usize) -> Result<()> {
     let (fragment, comm) = (step.read(parent, len)?, step.comm);
     step.publish(len, |slot| {
@@ -61,7 +72,7 @@ fn copy_between(step: &Steps<'_>, parent: Rank, len: usize) -> Result<()> {
 }
 
 /// From a rank's slot into the program's buffer.
-#[inline]
+#[inline(always)]
 pub fn copy_out(step: &Steps<'_>, from: Rank, fragment: &mut [u8]) -> Result<()> {
     let (slot, comm) = (step.read(from, fragment.len())?, step.comm);
     site!(

@@ -4,14 +4,18 @@
 //! Open MPI: `ompi/mca/coll/sm`, which is off by default and has no allgather.
 
 mod allgather;
+mod alltoall;
 mod bcast;
 mod reduce;
 mod segment;
 mod setup;
-
-use std::sync::Mutex;
+mod signature;
+mod steps;
 
 use segment::{Segment, Shape};
+use signature::Signature;
+use steps::Steps;
+use try_lock::TryLock;
 
 use super::endpoint::Endpoint;
 use super::{Collective, Kind, PointToPoint};
@@ -29,8 +33,8 @@ static FRAGMENT_SIZE: Param<usize> = Param {
 
 static SLOTS: Param<usize> = Param {
     name: "coll_sm_comm_num_segments",
-    default: "8",
-    help: "How many fragments a rank may be ahead of the slowest.",
+    default: "16",
+    help: "How many fragments a rank can be ahead of the slowest, at most.",
     parse: |text| parse::number(text, 1..=1024),
 };
 
@@ -52,7 +56,7 @@ static SIZE_LIMIT: Param<usize> = Param {
 pub(crate) static COMPONENT: Component = Component {
     framework: "coll",
     name: "sm",
-    about: "barrier, bcast, reduce, allreduce and allgather in shared memory",
+    about: "barrier, bcast, reduce, allreduce, allgather and short alltoall in shared memory",
     params: &[&FRAGMENT_SIZE, &SLOTS, &TREE_DEGREE, &SIZE_LIMIT],
 };
 
@@ -60,7 +64,7 @@ pub(crate) static COMPONENT: Component = Component {
 pub(super) struct Sm {
     shape: Shape,
     size_limit: usize,
-    state: Mutex<State>,
+    state: TryLock<State>,
 }
 
 enum State {
@@ -85,52 +89,56 @@ impl Sm {
             Self {
                 shape,
                 size_limit: params.get(&SIZE_LIMIT),
-                state: Mutex::new(State::NotNeededYet),
+                state: TryLock::new(State::NotNeededYet),
             }
         })
     }
 
     /// Whether this component has the collective, and is the faster at this size.
-    #[inline]
-    pub fn takes(&self, collective: &Collective<'_>) -> bool {
-        let is_short = collective.bytes() <= self.size_limit;
-        match collective.kind() {
+    #[inline(always)]
+    fn takes(&self, collective: &Collective<'_>, Signature { kind, bytes, .. }: Signature) -> bool {
+        let (is_short, shape) = (bytes <= self.size_limit, &self.shape);
+        match kind {
             Kind::Barrier | Kind::Allgather => is_short,
-            Kind::Bcast => is_short || self.shape.ranks > 2,
+            Kind::Alltoall => is_short && bytes * shape.ranks <= shape.fragment,
+            Kind::Bcast => is_short || shape.ranks > 2,
             Kind::Reduce | Kind::Allreduce => {
-                is_short && collective.op().is_some_and(|op| op.width() <= self.shape.fragment)
+                is_short && collective.op().is_some_and(|op| op.width() <= shape.fragment)
             }
             _ => false,
         }
     }
     // ANCHOR_END: applies
 
-    /// Runs a call that it `takes`, unless there turns out to be no memory for it.
-    #[inline]
-    pub fn run(&self, comm: &Endpoint<'_>, collective: &mut Collective<'_>) -> Option<Result<()>> {
-        let Ok(mut state) = self.state.try_lock() else {
+    /// Runs a call if it `takes` it and has the memory. Says whether it has run.
+    #[inline(always)]
+    pub fn run(&self, comm: &Endpoint<'_>, collective: &mut Collective<'_>) -> Result<bool> {
+        let signature = Signature::of(collective);
+        if !self.takes(collective, signature) {
+            return Ok(false);
+        }
+        let Some(mut state) = self.state.try_lock() else {
             let clash =
                 "two threads are in collectives on one communicator; give each its own by dup";
-            return Some(Err(Error::Misuse(clash.into())));
+            return Err(Error::Misuse(clash.into()));
         };
         if let State::NotNeededYet = *state {
-            match setup::share(comm, self.shape) {
-                Ok(segment) => *state = segment.map_or(State::Unavailable, State::Ready),
-                Err(error) => return Some(Err(error)),
-            }
+            *state = setup::share(comm, self.shape)?.map_or(State::Unavailable, State::Ready);
         }
-        let State::Ready(segment) = &mut *state else { return None };
+        let State::Ready(segment) = &mut *state else { return Ok(false) };
         comm.decided("sm", format_args!("every pair of ranks shares memory"));
-        let steps = &mut segment.begin(comm, collective);
-        Some(match collective {
+        let steps = &mut Steps::new(segment, comm, signature);
+        match collective {
             Collective::Barrier => reduce::barrier(steps),
             Collective::Bcast { buffer, root } => bcast::bcast(steps, buffer, *root),
             Collective::Allgather { send, recv } => allgather::allgather(steps, *send, recv),
+            Collective::Alltoall { send, recv } => alltoall::alltoall(steps, send.as_ref(), recv),
             Collective::Reduce { send, recv, op, root } => {
                 reduce::reduce(steps, *send, recv, op, *root)
             }
             Collective::Allreduce { send, recv, op } => reduce::allreduce(steps, *send, recv, op),
             other => unreachable!("coll/sm does not take {}", other.name()),
-        })
+        }?;
+        Ok(true)
     }
 }

@@ -5,20 +5,34 @@
 //! operation need not be commutative. Open MPI: `coll_sm_reduce.c` and `coll_sm_barrier.c`.
 
 use super::bcast::{copy_in, copy_out};
-use super::segment::Steps;
+use super::steps::Steps;
 use crate::coll::{PointToPoint, Reduction};
 use crate::{Rank, Result, site};
 
 /// Up to this many ranks, reading every slot costs less than a second round would.
 const FEW_RANKS: usize = 8;
 
-/// A barrier is an allreduce of nothing.
-#[inline]
+/// A few ranks each wait for every other's stamp. For more, a barrier is an allreduce of nothing.
+#[inline(always)]
 pub fn barrier(steps: &mut Steps<'_>) -> Result<()> {
-    allreduce(steps, None, &mut [], &Reduction::builtin("barrier", u8::max))
+    let (rank, size) = (steps.comm.rank(), steps.comm.size());
+    if size > FEW_RANKS {
+        return allreduce(steps, None, &mut [], &Reduction::builtin("barrier", u8::max));
+    }
+    steps.step(
+        #[inline(always)]
+        |step| {
+            step.publish(0, |_| Ok(()))?;
+            for other in (0..size).filter(|&other| other != rank) {
+                step.read(other, 0)?;
+            }
+            step.all_have_arrived();
+            Ok(())
+        },
+    )
 }
 
-#[inline]
+#[inline(always)]
 pub fn allreduce(
     steps: &mut Steps<'_>,
     send: Option<&[u8]>,
@@ -26,15 +40,18 @@ pub fn allreduce(
     op: &Reduction,
 ) -> Result<()> {
     for range in steps.fragments(recv.len(), op.width()) {
-        steps.step(|step| {
-            contribute(step, &send.unwrap_or(recv)[range.clone()], op)?;
-            collect(step, &mut recv[range], op)
-        })?;
+        steps.step(
+            #[inline(always)]
+            |step| {
+                contribute(step, &send.unwrap_or(recv)[range.clone()], op)?;
+                collect(step, &mut recv[range], op)
+            },
+        )?;
     }
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 pub fn reduce(
     steps: &mut Steps<'_>,
     send: Option<&[u8]>,
@@ -43,17 +60,20 @@ pub fn reduce(
     root: Rank,
 ) -> Result<()> {
     for range in steps.fragments(send.unwrap_or(recv).len(), op.width()) {
-        steps.step(|step| {
-            contribute(step, &send.unwrap_or(recv)[range.clone()], op)?;
-            if step.comm.rank() == root { collect(step, &mut recv[range], op) } else { Ok(()) }
-        })?;
+        steps.step(
+            #[inline(always)]
+            |step| {
+                contribute(step, &send.unwrap_or(recv)[range.clone()], op)?;
+                if step.comm.rank() == root { collect(step, &mut recv[range], op) } else { Ok(()) }
+            },
+        )?;
     }
     Ok(())
 }
 
 // ANCHOR: reduce
 /// Publishes this rank's fragment, combined with its subtree's if there is a tree.
-#[inline]
+#[inline(always)]
 fn contribute(step: &Steps<'_>, own: &[u8], op: &Reduction) -> Result<()> {
     let (rank, size) = (step.comm.rank(), step.comm.size());
     if size <= FEW_RANKS {
@@ -61,12 +81,13 @@ fn contribute(step: &Steps<'_>, own: &[u8], op: &Reduction) -> Result<()> {
     }
     step.publish(own.len(), |slot| {
         slot.copy_from_slice(own);
-        children(rank, size, step.shape.degree).try_for_each(|child| combine(step, slot, child, op))
+        children(rank, size, step.shape().degree)
+            .try_for_each(|child| combine(step, slot, child, op))
     })
 }
 
 /// Waits for the whole result.
-#[inline]
+#[inline(always)]
 fn collect(step: &Steps<'_>, result: &mut [u8], op: &Reduction) -> Result<()> {
     copy_out(step, 0, result)?;
     if step.comm.size() <= FEW_RANKS {
@@ -77,7 +98,7 @@ fn collect(step: &Steps<'_>, result: &mut [u8], op: &Reduction) -> Result<()> {
 }
 // ANCHOR_END: reduce
 
-#[inline]
+#[inline(always)]
 fn combine(step: &Steps<'_>, left: &mut [u8], right: Rank, op: &Reduction) -> Result<()> {
     let (slot, comm) = (step.read(right, left.len())?, step.comm);
     site!(

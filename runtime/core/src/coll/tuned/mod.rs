@@ -28,6 +28,8 @@ pub struct Tuned {
     forced: [Option<Algorithm>; IDS],
     segments: [usize; IDS],
     rules: Rules,
+    /// Whether anything is forced, or there are rules.
+    has_users_choices: bool,
     plug_ins: Algorithms,
 }
 
@@ -74,7 +76,13 @@ impl Tuned {
     /// Reads the parameters, and the rules file if one is named.
     pub fn new(params: &Params) -> Result<Self> {
         let (rules, plug_ins) = Default::default();
-        let mut tuned = Self { forced: [None; IDS], segments: [0; IDS], rules, plug_ins };
+        let mut tuned = Self {
+            forced: [None; IDS],
+            segments: [0; IDS],
+            rules,
+            has_users_choices: false,
+            plug_ins,
+        };
         for kind in Kind::ALL {
             tuned.forced[kind.id()] = forcing_param(kind).and_then(|param| params.get(param));
         }
@@ -86,6 +94,7 @@ impl Tuned {
             tuned.rules = Rules::read(Path::new(&file))
                 .map_err(|error| Error::Parameter(format!("{error}\nnamed by {named_by}")))?;
         }
+        tuned.has_users_choices = !file.is_empty() || tuned.forced.iter().any(Option::is_some);
         Ok(tuned)
     }
 
@@ -99,9 +108,9 @@ impl Tuned {
     }
 
     /// Whether the user chose the algorithm for this call, by parameter or by rules file.
-    #[inline]
+    #[inline(always)]
     pub fn is_forced(&self, call: &Collective<'_>, size: usize) -> bool {
-        self.users_choice(&Shape::of(call, size)).is_some()
+        self.has_users_choices && self.users_choice(&Shape::of(call, size)).is_some()
     }
 
     // ANCHOR: decide
@@ -140,7 +149,6 @@ impl Tuned {
         base::run(comm, call, algorithm, if segment == 0 { usize::MAX } else { segment }).await
     }
 
-    #[inline]
     fn users_choice(&self, shape: &Shape) -> Option<Decision> {
         let id = shape.kind.id();
         if let Some(algorithm) = self.forced[id] {
