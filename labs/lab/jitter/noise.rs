@@ -9,6 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use glassmpi::{Op, World};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::getppid;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
@@ -40,6 +41,12 @@ impl Noise {
         ready.map_err(|error| format!("the noise process did not start: {error}"))?;
         Ok(Some(noise))
     }
+
+    /// Has it begin now. If it were running already, the kernel would give the rank a whole turn
+    /// after its barrier, and a short measurement would fit into that turn.
+    pub fn wake(&mut self) -> Result<()> {
+        Ok(self.0.stdin.as_mut().expect("it was piped").write_all(b"\n")?)
+    }
 }
 
 fn emptiest(of_mpirun: &CpuSet, ranks_on: &[u32]) -> usize {
@@ -63,19 +70,27 @@ pub fn make() -> Result<ExitCode> {
         let all_started = all_started.clone();
         thread::Builder::new().spawn(move || {
             all_started.wait();
+            await_stdin(PollFlags::IN);
             // ANCHOR: noise
             loop {
-                thread::sleep(number * Duration::from_micros(25));
                 let start = Instant::now();
                 while start.elapsed() < Duration::from_millis(2) {}
+                thread::sleep(number * Duration::from_micros(25));
             }
             // ANCHOR_END: noise
         })?;
     }
     all_started.wait();
     io::stdout().write_all(b"\n")?;
-    io::copy(&mut io::stdin(), &mut io::sink())?;
+    await_stdin(PollFlags::HUP);
     Ok(ExitCode::SUCCESS)
+}
+
+/// Unlike a read, this wakes every thread that waits.
+fn await_stdin(event: PollFlags) {
+    let stdin = io::stdin();
+    // If it cannot be polled, there is nothing to wait for.
+    let _ = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&stdin, event)], None));
 }
 
 #[cfg(test)]

@@ -33,10 +33,11 @@ pub fn run(world: &World, args: &Args) -> Result<()> {
     for _ in 0..args.calls.min(20) {
         world.allreduce(&ones, &mut sums, &sum)?; // Makes connections, and touches their memory.
     }
-    let noise = if args.noise { Noise::start(world)? } else { None };
+    let mut noise = if args.noise { Noise::start(world)? } else { None };
 
     world.barrier()?;
     let start = Instant::now();
+    noise.as_mut().map(Noise::wake).transpose()?;
     for _ in 0..args.calls {
         world.allreduce(&ones, &mut sums, &sum)?;
     }
