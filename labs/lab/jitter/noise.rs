@@ -42,10 +42,12 @@ impl Noise {
         Ok(Some(noise))
     }
 
-    /// Has it begin now. If it were running already, the kernel would give the rank a whole turn
-    /// after its barrier, and a short measurement would fit into that turn.
+    /// Has it begin now, as a daemon of higher priority would. Otherwise the kernel would give the
+    /// rank a whole turn after its barrier, and a short measurement would fit into that turn.
     pub fn wake(&mut self) -> Result<()> {
-        Ok(self.0.stdin.as_mut().expect("it was piped").write_all(b"\n")?)
+        self.0.stdin.as_mut().expect("it was piped").write_all(b"\n")?;
+        thread::yield_now(); // This returns at once unless the noise is on this rank's core.
+        Ok(())
     }
 }
 

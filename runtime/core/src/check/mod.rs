@@ -1,6 +1,6 @@
 //! The checker: it stands beside the path of a message, and says what is wrong with a program.
 //!
-//! No rank can see a deadlock. Each only tells mpirun what it is waiting for ([`watcher`]), and
+//! No rank can see a deadlock. Each only tells mpirun what it is waiting for (in `watcher`), and
 //! mpirun draws the conclusion. Invariant: with `mpi_check=basic` a call that does not wait long
 //! runs no code from here. Open MPI has no checker; MUST is one that wraps it from outside.
 

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use bytemuck::{Pod, bytes_of, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::scratch::Scratch;
 
@@ -158,26 +158,28 @@ fn vectorised<T: Pod>(operation: &impl Fn(T, T) -> T, operands: Operands<'_>) {
 }
 // ANCHOR_END: vectorised
 
+/// An element at any address.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Unaligned<T>(T);
+
 #[inline(always)]
 fn each_element<T: Pod>(operation: &impl Fn(T, T) -> T, operands: Operands<'_>) {
-    let width = size_of::<T>();
-    let of =
-        |left: &[u8], right: &[u8]| operation(pod_read_unaligned(left), pod_read_unaligned(right));
+    let (read, write) = (cast_slice::<u8, Unaligned<T>>, cast_slice_mut::<u8, Unaligned<T>>);
     match operands {
         Operands::Left(left, right) => {
-            for (left, right) in left.chunks_exact_mut(width).zip(right.chunks_exact(width)) {
-                left.copy_from_slice(bytes_of(&of(left, right)));
+            for (left, right) in write(left).iter_mut().zip(read(right)) {
+                left.0 = operation(left.0, right.0);
             }
         }
         Operands::Right(left, right) => {
-            for (left, right) in left.chunks_exact(width).zip(right.chunks_exact_mut(width)) {
-                right.copy_from_slice(bytes_of(&of(left, right)));
+            for (left, right) in read(left).iter().zip(write(right)) {
+                right.0 = operation(left.0, right.0);
             }
         }
         Operands::Third(left, right, out) => {
-            let pairs = left.chunks_exact(width).zip(right.chunks_exact(width));
-            for ((left, right), out) in pairs.zip(out.chunks_exact_mut(width)) {
-                out.copy_from_slice(bytes_of(&of(left, right)));
+            for ((left, right), out) in read(left).iter().zip(read(right)).zip(write(out)) {
+                out.0 = operation(left.0, right.0);
             }
         }
     }

@@ -1,8 +1,8 @@
 //! The call-path recorder.
 //!
 //! An RDMA put fires from the progress loop, so a backtrace would not show the allgather that
-//! caused it. Instead each [`site!`] writes a record that names its parent, and requests and
-//! headers carry that [`Cause`] along, from rank to rank too.
+//! caused it. Instead each [`site!`](crate::site) writes a record that names its parent, and
+//! requests and headers carry that [`Cause`] along, from rank to rank too.
 //!
 //! Invariant: while tracing is off every `Cause` is [`Cause::NONE`], so a site costs one branch.
 //! Open MPI has no counterpart.

@@ -136,10 +136,12 @@ fn a_put_that_overruns_its_destination_is_an_error_and_writes_nothing() {
         let mut buffer = vec![end.job.rank as u8; 101];
         if end.job.rank == 0 {
             let transfer = end.pair_up(peer, &mut buffer, Access::Source);
+            end.receive(); // Until then, the error might meet the peer while it is pairing up.
             // SAFETY: the source outlives the put, and the destination is protected by its owner.
             unsafe { end.btl.rdma().unwrap().put(transfer) }.unwrap();
         } else {
             end.pair_up(peer, &mut buffer[..100], Access::Destination);
+            end.send(peer, b"paired", false);
             let error = first_error(end).to_string();
             assert!(error.contains("a transfer of 101 bytes at offset 0"), "{error}");
             assert_eq!(buffer, [1; 101]);
