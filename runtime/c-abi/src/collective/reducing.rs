@@ -44,7 +44,7 @@ impl Part<'_> {
         self.finish(started, buffers)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn allreduce(self, operands: Operands, count: c_int) -> Result<()> {
         let count = count_of("count", count)?;
         let (mut buffers, op) = operands.check(count, Some(count))?;

@@ -26,7 +26,7 @@ pub struct SendBlocks<'a> {
 
 impl<'a> Blocks<'a> {
     /// `count` equal blocks, end to end.
-    #[inline]
+    #[inline(always)]
     pub fn even(bytes: &'a mut [u8], count: usize) -> Result<Self> {
         Ok(Self { layout: Layout::even(bytes.len(), count)?, bytes })
     }
@@ -56,13 +56,13 @@ impl<'a> Blocks<'a> {
     }
 
     /// One rank's block.
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, rank: Rank) -> &[u8] {
         &self.bytes[self.layout.range(rank)]
     }
 
     /// One rank's block, to write.
-    #[inline]
+    #[inline(always)]
     pub fn block_mut(&mut self, rank: Rank) -> &mut [u8] {
         &mut self.bytes[self.layout.range(rank)]
     }
@@ -74,6 +74,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// The blocks of several ranks as one slice. Not for [`Self::placed`] blocks.
+    #[inline(always)]
     pub(super) fn span(&mut self, ranks: Range<Rank>) -> &mut [u8] {
         &mut self.bytes[self.layout.span(ranks)]
     }
@@ -88,7 +89,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// Copies `data` into a rank's block. In place there is none, as it is there already.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fill(&mut self, rank: Rank, data: Option<&[u8]>) {
         if let Some(data) = data {
             self.block_mut(rank).copy_from_slice(data);
@@ -125,7 +126,7 @@ impl<'a> Blocks<'a> {
 
 impl<'a> SendBlocks<'a> {
     /// `count` equal blocks, end to end.
-    #[inline]
+    #[inline(always)]
     pub fn even(bytes: &'a [u8], count: usize) -> Result<Self> {
         Ok(Self { layout: Layout::even(bytes.len(), count)?, bytes })
     }
@@ -148,12 +149,13 @@ impl<'a> SendBlocks<'a> {
     }
 
     /// One rank's block.
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, rank: Rank) -> &'a [u8] {
         &self.bytes[self.layout.range(rank)]
     }
 
     /// The blocks of several ranks as one slice. Not for [`Self::placed`] blocks.
+    #[inline(always)]
     pub(super) fn span(&self, ranks: Range<Rank>) -> &'a [u8] {
         &self.bytes[self.layout.span(ranks)]
     }

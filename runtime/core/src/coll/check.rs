@@ -86,7 +86,8 @@ impl Caller {
             let name = self.kind.name();
             return Err(self.wrong(format_args!("the blocks must be equal; use {name}v")));
         }
-        own.map_or(Ok(()), |own| self.holds("its own block", own, all.range(self.rank).len()))
+        let Some(own) = own else { return Ok(()) };
+        self.holds("its own block", own, all.range(self.rank).len())
     }
 
     fn not_in_place<'a>(&self, own: Option<&'a [u8]>, root: Rank) -> Result<&'a [u8]> {
@@ -96,29 +97,27 @@ impl Caller {
     #[inline(always)]
     fn one_a_rank(&self, count: usize) -> Result<()> {
         let size = self.size;
-        self.require(count == size, format_args!("{count} blocks were given for {size} ranks"))
+        self.require(count == size, move || format!("{count} blocks were given for {size} ranks"))
     }
 
     #[inline(always)]
     fn holds(&self, what: &str, buffer: &[u8], expected: usize) -> Result<()> {
         let length = buffer.len();
-        self.require(
-            length == expected,
-            format_args!("{what} has {length} bytes, but the other arguments call for {expected}"),
-        )
+        self.require(length == expected, move || {
+            format!("{what} has {length} bytes, but the other arguments call for {expected}")
+        })
     }
 
     #[inline(always)]
     fn whole_elements(&self, length: usize, width: usize) -> Result<()> {
-        self.require(
-            length.is_multiple_of(width),
-            format_args!("{length} bytes are not a whole number of {width}-byte elements"),
-        )
+        self.require(length.is_multiple_of(width), move || {
+            format!("{length} bytes are not a whole number of {width}-byte elements")
+        })
     }
 
     #[inline(always)]
-    fn require(&self, holds: bool, otherwise: Arguments<'_>) -> Result<()> {
-        if holds { Ok(()) } else { Err(self.wrong(otherwise)) }
+    fn require(&self, holds: bool, otherwise: impl FnOnce() -> String) -> Result<()> {
+        if holds { Ok(()) } else { Err(self.wrong(format_args!("{}", otherwise()))) }
     }
 
     #[cold]

@@ -18,7 +18,7 @@ pub(super) enum Layout {
 }
 
 impl Layout {
-    #[inline]
+    #[inline(always)]
     pub fn even(bytes: usize, count: usize) -> Result<Self> {
         if bytes.checked_rem(count) != Some(0) {
             return Err(Error::InvalidCount(format!(
@@ -106,15 +106,16 @@ impl Layout {
         matches!(self, Self::Packed { longer: 0, .. })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn range(&self, rank: Rank) -> Range<usize> {
         self.span(rank..rank + 1)
     }
 
     /// The bytes of several ranks' blocks, which must lie end to end.
-    #[inline]
+    #[inline(always)]
     pub fn span(&self, ranks: Range<Rank>) -> Range<usize> {
         match *self {
+            Self::Packed { length, longer: 0, .. } => ranks.start * length..ranks.end * length,
             Self::Packed { length, longer, extra, .. } => {
                 let start = |rank: Rank| rank * length + rank.min(longer) * extra;
                 start(ranks.start)..start(ranks.end)

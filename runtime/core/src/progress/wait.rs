@@ -174,9 +174,12 @@ impl Engine {
             let own = [self.wake_up.as_fd()];
             let all = state.pml.bml.descriptors().chain(own);
             let descriptors: Vec<RawFd> = all.map(|descriptor| descriptor.as_raw_fd()).collect();
-            state = self.step_aside(state, Poller::Asleep, || sleep_on(&descriptors, rest));
-            // An empty counter is the usual error here, and the state that we want.
-            let _ = rustix::io::read(&self.wake_up, &mut [0; 8]);
+            state = self.step_aside(state, Poller::Asleep, || {
+                if sleep_on(&descriptors, rest) {
+                    // An empty counter is the only error here, and the state that we want.
+                    let _ = rustix::io::read(&self.wake_up, &mut [0; 8]);
+                }
+            });
         }
         state.pml.bml.disarm();
         state
@@ -204,7 +207,8 @@ impl Engine {
     }
 }
 
-fn sleep_on(descriptors: &[RawFd], rest: Rest) {
+/// Says whether the last of the descriptors is readable.
+fn sleep_on(descriptors: &[RawFd], rest: Rest) -> bool {
     // SAFETY: a BTL keeps its descriptor for life, and the sleeping thread borrows their engine.
     let borrow = |&descriptor| unsafe { BorrowedFd::borrow_raw(descriptor) };
     let watch = |descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN);
@@ -217,4 +221,5 @@ fn sleep_on(descriptors: &[RawFd], rest: Rest) {
     };
     // A signal ends the sleep early, which does no harm: the caller polls and comes back.
     let _ = rustix::event::poll(&mut watched, timeout.as_ref());
+    watched.last().is_some_and(|last| !last.revents().is_empty())
 }

@@ -91,7 +91,9 @@ fn contribute(step: &Steps<'_>, own: &[u8], op: &Reduction) -> Result<()> {
 fn collect(step: &Steps<'_>, result: &mut [u8], op: &Reduction) -> Result<()> {
     copy_out(step, 0, result)?;
     if step.comm.size() <= FEW_RANKS {
-        (1..step.comm.size()).try_for_each(|rank| combine(step, result, rank, op))?;
+        for rank in 1..step.comm.size() {
+            combine(step, result, rank, op)?;
+        }
     }
     step.all_have_arrived();
     Ok(())

@@ -67,33 +67,30 @@ impl Segment {
         Self { memory, shape, offsets, step: 1, slot: 0, next_report: 1, all_finished, published }
     }
 
+    /// A word in `rank`'s area.
     #[inline(always)]
     pub fn word(&self, rank: Rank, offset: usize) -> &AtomicU64 {
         self.memory.word(rank * self.offsets.between_areas + offset)
     }
 
+    /// Where the header of `rank`'s slot for this step lies in the whole segment, and its fragment.
     #[inline(always)]
-    pub fn header(&self, slot: usize) -> usize {
-        self.offsets.headers + slot * APART
+    pub fn slot_of(&self, rank: Rank, len: usize) -> (usize, usize) {
+        let Offsets { headers, fragments, between_fragments, between_areas } = self.offsets;
+        let (area, slot) = (rank * between_areas, self.slot);
+        let header = area + headers + slot * APART;
+        let is_short = len <= CACHE_LINE - HEADER;
+        (
+            header,
+            if is_short { header + HEADER } else { area + fragments + slot * between_fragments },
+        )
     }
 
-    /// Where `rank`'s fragment of this step lies in the whole segment.
+    /// Asks for the cache line of the header after this one, if no reader can still need it.
     #[inline(always)]
-    pub fn data(&self, rank: Rank, len: usize) -> usize {
-        let Offsets { fragments, between_fragments, between_areas, .. } = self.offsets;
-        rank * between_areas
-            + match HEADER + len {
-                ..=CACHE_LINE => self.header(self.slot) + HEADER,
-                _ => fragments + self.slot * between_fragments,
-            }
-    }
-
-    /// Asks for the cache line of `rank`'s next header, if no reader can still need it.
-    #[inline(always)]
-    pub fn prefetch_next_header(&self, rank: Rank) {
+    pub fn prefetch_after(&self, header: usize) {
         if self.all_finished.get() + self.shape.slots as u64 > self.step {
-            let area = rank * self.offsets.between_areas;
-            self.memory.prefetch_for_writing(area + self.header(self.next_slot()));
+            self.memory.prefetch_for_writing(header - self.slot * APART + self.next_slot() * APART);
         }
     }
 

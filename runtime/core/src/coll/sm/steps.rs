@@ -33,32 +33,33 @@ impl<'a> Steps<'a> {
     /// Has `fill` write this rank's fragment for this step, and then lets the others read it.
     #[inline(always)]
     pub fn publish(&self, len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
-        let (segment, rank) = (&*self.segment, self.comm.rank());
-        let (step, header) = (segment.step, segment.header(segment.slot));
+        let segment @ &Segment { ref memory, step, .. } = &*self.segment;
         assert!(segment.published.replace(step) != step && len <= segment.shape.fragment);
         if segment.all_finished.get() + (segment.shape.slots as u64) < step {
             self.await_all_finished(step - segment.shape.slots as u64)?;
         }
+        let (header, fragment) = segment.slot_of(self.comm.rank(), len);
+        let (stamp, signature) = (memory.word(header), memory.word(header + 8));
         // SAFETY: all have finished the step that last used this slot, and none looks before the stamp.
-        fill(unsafe { segment.memory.bytes_mut(segment.data(rank, len), len) })?;
-        segment.word(rank, header + 8).store(self.signature, Relaxed);
-        segment.word(rank, header).store(step, Release);
-        segment.prefetch_next_header(rank);
+        fill(unsafe { memory.bytes_mut(fragment, len) })?;
+        signature.store(self.signature, Relaxed);
+        stamp.store(step, Release);
+        segment.prefetch_after(header);
         Ok(())
     }
 
     /// Waits for `rank`'s fragment of this step.
     #[inline(always)]
     pub fn read(&self, rank: Rank, len: usize) -> Result<&[u8]> {
-        let segment = &*self.segment;
-        let header = segment.header(segment.slot);
-        self.await_step(rank, segment.word(rank, header), segment.step)?;
-        let signature = segment.word(rank, header + 8).load(Relaxed);
+        let (memory, (header, fragment)) = (&self.segment.memory, self.segment.slot_of(rank, len));
+        let (stamp, signature) = (memory.word(header), memory.word(header + 8));
+        self.await_step(rank, stamp, self.segment.step)?;
+        let signature = signature.load(Relaxed);
         if signature != self.signature {
             return Err(self.mismatch(rank, signature));
         }
         // SAFETY: it is stamped, and stays as it is until `step` returns, which ends this borrow.
-        Ok(unsafe { segment.memory.bytes(segment.data(rank, len), len) })
+        Ok(unsafe { memory.bytes(fragment, len) })
     }
 
     /// Runs one step. A report that slots are free costs a cache miss, so it covers a quarter of them.
@@ -139,22 +140,24 @@ impl<'a> Steps<'a> {
     #[inline(always)]
     fn wake_sleepers(&self) -> Result<()> {
         fence(SeqCst);
-        for first in (0..self.shape().ranks.div_ceil(64)).map(|word| word * 64) {
-            let sleepers = self.sleepers(self.comm.rank(), first);
-            if sleepers.load(Relaxed) != 0 {
-                self.wake(first, sleepers.swap(0, Relaxed))?;
-            }
-        }
-        Ok(())
+        let may_sleep =
+            self.shape().ranks > 64 || self.sleepers(self.comm.rank(), 0).load(Relaxed) != 0;
+        if may_sleep { self.wake_each_sleeper() } else { Ok(()) }
     }
 
     /// A sleeper waits on its BTLs like any other, so it is woken by a frame.
-    #[cold]
-    fn wake(&self, first: Rank, bits: u64) -> Result<()> {
-        let mut ranks = (0..64).filter(|bit| bits >> bit & 1 == 1).map(|bit| first + bit);
-        self.comm
-            .engine
-            .start_with(|pml| ranks.try_for_each(|rank| pml.nudge(self.comm.members.peer(rank))))
+    #[inline(never)]
+    fn wake_each_sleeper(&self) -> Result<()> {
+        for first in (0..self.shape().ranks).step_by(64) {
+            let sleepers = self.sleepers(self.comm.rank(), first);
+            if sleepers.load(Relaxed) != 0 {
+                let bits = sleepers.swap(0, Relaxed);
+                let ranks = (0..64).filter(|bit| bits >> bit & 1 == 1).map(|bit| first + bit);
+                let mut peers = ranks.map(|rank| self.comm.members.peer(rank));
+                self.comm.engine.start_with(|pml| peers.try_for_each(|peer| pml.nudge(peer)))?;
+            }
+        }
+        Ok(())
     }
 
     /// The word in which `sleeper` asks `rank` to wake it.
