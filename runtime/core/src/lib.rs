@@ -13,7 +13,8 @@
 //! ```
 //!
 //! A program needs only what is at the top of this crate: start at [`init`] and [`Comm`]. The
-//! modules are for tools and plug-ins.
+//! modules are for tools and plug-ins. What is public but missing from these pages only joins
+//! Glass MPI's own crates, and may change in any release.
 //!
 //! In the source, calls go down through `api`, `coll`, `progress`, `pml`, `bml` and `btl`, and no
 //! layer imports one above it. All of them use `mca`, `rte` and `trace`, and `check` watches them
@@ -22,6 +23,7 @@
 pub mod api;
 mod bml;
 pub mod btl;
+#[doc(hidden)]
 pub mod check;
 pub mod coll;
 mod components;

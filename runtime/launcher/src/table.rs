@@ -79,7 +79,7 @@ impl Table {
         }
     }
 
-    /// Writes the table to stdout, as [`print`] does.
+    /// Writes the table to stdout, as [`print()`] does.
     pub fn print(&self, format: Format) -> io::Result<()> {
         print(&self.render(format))
     }

@@ -127,7 +127,7 @@ const PARTS: &[(&str, &str)] = &[
 #[test]
 fn the_sizes_of_the_layers_are_current() {
     let lines_of_code = |folder: &str| -> usize {
-        let is_test = |file: &str| file.contains("/tests") || file.ends_with("conformance.rs");
+        let is_test = |file: &str| file.contains("/tests");
         let files = files_under(&repository(folder), "rs").into_iter();
         let files = files.filter(|file| {
             !is_test(&format!("/{}", file.strip_prefix(repository("")).unwrap().display()))

@@ -60,7 +60,8 @@ pub trait Btl: Send {
     /// transfer ends, or a peer for which `try_send` said `Full` has room again.
     fn arm(&mut self) -> Result<Rest>;
 
-    /// Undoes `arm`, whatever that answered, and makes the descriptor unreadable again.
+    /// Undoes `arm`, whatever that answered. This or the next `arm` must make the descriptor
+    /// unreadable again, or there will be no sleep.
     fn disarm(&mut self) {}
 
     /// The one descriptor to sleep on. It stays the same for the BTL's whole life.

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
+use smallvec::SmallVec;
 
 use super::policy::Patience;
 use super::{Engine, Idle, Locked, Pause, Poller, after_finalize};
@@ -173,7 +174,8 @@ impl Engine {
         if rest != Rest::NotNow {
             let own = [self.wake_up.as_fd()];
             let all = state.pml.bml.descriptors().chain(own);
-            let descriptors: Vec<RawFd> = all.map(|descriptor| descriptor.as_raw_fd()).collect();
+            let descriptors: SmallVec<[RawFd; 8]> =
+                all.map(|descriptor| descriptor.as_raw_fd()).collect();
             state = self.step_aside(state, Poller::Asleep, || {
                 if sleep_on(&descriptors, rest) {
                     // An empty counter is the only error here, and the state that we want.
@@ -212,7 +214,8 @@ fn sleep_on(descriptors: &[RawFd], rest: Rest) -> bool {
     // SAFETY: a BTL keeps its descriptor for life, and the sleeping thread borrows their engine.
     let borrow = |&descriptor| unsafe { BorrowedFd::borrow_raw(descriptor) };
     let watch = |descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN);
-    let mut watched: Vec<PollFd<'_>> = descriptors.iter().map(borrow).map(watch).collect();
+    let mut watched: SmallVec<[PollFd<'_>; 8]> =
+        descriptors.iter().map(borrow).map(watch).collect();
     let timeout = match rest {
         Rest::Until(then) => {
             Timespec::try_from(then.saturating_duration_since(Instant::now())).ok()

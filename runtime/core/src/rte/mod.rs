@@ -3,14 +3,21 @@
 //! No message data passes through here. Open MPI: `orte/` and `opal/mca/pmix`.
 
 mod card;
+#[doc(hidden)]
 pub mod control;
+#[doc(hidden)]
 pub mod finding;
 mod job;
+#[doc(hidden)]
 pub mod launch_params;
+#[doc(hidden)]
 pub mod lifeline;
+#[doc(hidden)]
 pub mod machine;
 mod pmi;
+#[doc(hidden)]
 pub mod pmi_line;
+#[doc(hidden)]
 pub mod statement;
 mod threads;
 

@@ -5,6 +5,8 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use smallvec::SmallVec;
+
 use super::alarm::Alarm;
 use super::memory::{APART, Memory};
 use crate::rte::MAX_RANKS;
@@ -52,7 +54,7 @@ impl<M: Memory> Door<M> {
     }
 
     /// Which of the first `slots` slots have knocked since the last call.
-    pub fn answer(&self, slots: usize) -> Vec<usize> {
+    pub fn answer(&self, slots: usize) -> SmallVec<[usize; 8]> {
         self.0.swap(KNOCKED, 0, Acquire);
         let knockers_from = |first: usize| {
             let bits = self.0.swap(KNOCKERS + first / 8, 0, Acquire);

@@ -124,6 +124,9 @@ impl Btl for Sm {
 
     // ANCHOR: arm
     fn arm(&mut self) -> Result<Rest> {
+        // The last ring is cleared now and not on waking, when a message is waiting. An empty pipe
+        // is the usual error here, and the state that we want.
+        let _ = rustix::io::read(&self.doorbell.0, &mut [0; 256]);
         self.unwatch(|_| true)?;
         let nothing_to_read = self.door.may_sleep() && self.watched.is_empty();
         let nothing_to_write = self.peers.iter_mut().all(|peer| {
@@ -137,8 +140,6 @@ impl Btl for Sm {
 
     fn disarm(&mut self) {
         self.door.wake_up();
-        // An empty pipe is the usual error here, and the state that we want.
-        let _ = rustix::io::read(&self.doorbell.0, &mut [0; 256]);
     }
 
     fn descriptor(&self) -> Option<BorrowedFd<'_>> {

@@ -99,7 +99,7 @@ fn exchange(lines: usize, count: u64, preemptions: usize) {
         let (mut reader, door) = (Reader::new(ring, size), Door(door));
         let (mut watched, mut received) = (false, Vec::new());
         while received.len() < count as usize {
-            watched |= door.was_knocked() && door.answer(1) == [0];
+            watched |= door.was_knocked() && door.answer(1)[..] == [0];
             if watched {
                 received.extend(reader.read(|_, bytes| bytemuck::pod_read_unaligned::<u64>(bytes)));
                 watched = !reader.try_unwatch();
