@@ -45,7 +45,10 @@ impl OtherMpi {
         bench.show("cp labs/c/bucket_sort.c .")?;
         let [mpicc, source, output] =
             [&mpicc, &source, &program].map(|path| path.display().to_string());
-        let compile = [&mpicc, "-O2", &source, "-o", &output];
+        // Not every mpicc tells its programs where its library is.
+        let libraries =
+            format!("-Wl,-rpath,{}", std::path::absolute(prefix.join("lib"))?.display());
+        let compile = [&mpicc, "-O2", &libraries, &source, "-o", &output];
         bench.expect(1);
         if !execute(bench, &compile)?.succeeded() {
             // A packaged mpicc often names a compiler that only its builder had.
