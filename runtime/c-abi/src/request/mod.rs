@@ -1,4 +1,4 @@
-//! A request: one of the core's, with the packed copies that it uses and the outcome that it had.
+//! A request: one of the core's, with the packed copies that it uses.
 //!
 //! Invariant: a request lets go of its copies only when the core has finished with them.
 //! Open MPI: `ompi/request`.
@@ -184,7 +184,8 @@ impl Request {
     }
 }
 
-/// Makes what a finished request received appear in the program's memory.
+/// Makes what a finished request received appear in the program's memory. This runs under the
+/// engine's lock, as the copy of an eager message does.
 #[cold]
 fn unpack(copies: Buffers, role: Role, status: MPI_Status) {
     copies.recv.unpack(if role == Role::Receive { status.bytes() } else { usize::MAX });
@@ -213,12 +214,14 @@ pub fn start(call: Call, name: impl std::fmt::Display, handle: MPI_Request) -> R
 
 /// Withdraws a receive that nothing has matched. A send goes on, as MPI 4.0 deprecates the rest.
 pub fn cancel(handle: MPI_Request) -> Result<()> {
-    let pending = REQUESTS.with(|table| {
-        let request = table.get("request", handle)?;
-        request.refuse_if_collective(handle, "cancelled")?;
-        Ok::<_, Error>(if let Stage::Pending(id) = request.stage { Some(id) } else { None })
-    })?;
-    pending.inspect(|&id| runtime().cancel(id));
+    REQUESTS
+        .with(|table| table.get("request", handle)?.refuse_if_collective(handle, "cancelled"))?;
+    runtime().cancel_chosen(|| {
+        REQUESTS.with(|table| match table.find(handle)?.stage {
+            Stage::Pending(id) => Some(id),
+            Stage::Inactive | Stage::Done(_) => None,
+        })
+    });
     Ok(())
 }
 

@@ -61,7 +61,7 @@ impl Table {
 }
 
 /// The requests that the program has started and neither completed nor freed, with the core's
-/// number for each unless the core is done with it.
+/// number for each unless it was over as soon as it started.
 pub fn active() -> Vec<Option<RequestId>> {
     let active = |(_, request): &(_, Option<Request>)| match request.as_ref()?.stage {
         Stage::Inactive => None,

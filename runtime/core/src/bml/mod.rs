@@ -227,7 +227,7 @@ impl Bml {
         self.btls.iter_mut().filter_map(|btl| btl.rdma())
     }
 
-    /// Polls each BTL once and retries the backlogs. Says whether anything happened.
+    /// Polls each BTL in use once, and retries the backlogs. Says whether anything happened.
     #[inline(always)]
     pub fn poll(&mut self, sink: &mut impl Sink) -> Result<bool> {
         let mut progressed = false;

@@ -14,7 +14,7 @@ const MOST_SIDES: usize = 8;
 
 impl Checker {
     /// Says which requests the program still holds, for an interface that has others of its own.
-    /// `None` is one whose transfer the core is done with.
+    /// `None` is one that was over as soon as it started.
     pub fn program_holds(&self, requests: Vec<Option<RequestId>>) {
         *self.held.lock().unwrap_or_else(PoisonError::into_inner) = Some(requests);
     }

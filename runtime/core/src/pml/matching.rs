@@ -82,7 +82,7 @@ impl<R: PartialEq, M> Matching<R, M> {
         self.unexpected.pop(envelope)
     }
 
-    /// Only a wildcard has to search, and the first hit is the oldest with its envelope too.
+    /// A wildcard has to search, and the first hit is the oldest with its envelope too.
     #[inline(never)]
     fn search(&self, pattern: Pattern) -> Option<Envelope> {
         self.unexpected.iter().map(|(envelope, _)| envelope).find(|&it| pattern.accepts(it))

@@ -1,8 +1,9 @@
 //! The queue of posted receives, and that of unexpected messages.
 //!
 //! Most programs receive in the order of sending, and then the oldest item is always the one that
-//! is wanted. So items just stand in line, until that fails. From then until the queue is empty
-//! again they are [`Hashed`]. Invariant: `line` or `hashed` is empty.
+//! is wanted. So items just stand in line, until one is wanted out of order or the line grows long.
+//! From then until the queue is empty again they are [`Hashed`].
+//! Invariant: `line` or `hashed` is empty.
 
 use std::collections::VecDeque;
 use std::hash::Hash;

@@ -44,7 +44,8 @@ impl Pml {
     ) -> Result<Started> {
         match self.claim(wanted) {
             None => Ok(Started::Pending(self.post(receive, wanted))),
-            Some(message) if message.is_eager() => {
+            // Frames that a BTL holds back must not wait for the next call, and a wait sends them.
+            Some(message) if message.is_eager() && !(self.holds_back && self.bml.has_unsent()) => {
                 let (status, cause) =
                     (message.status(), self.record(receive, Some(message.sender())));
                 // SAFETY: by the caller's promise.

@@ -208,7 +208,13 @@ impl Runtime {
 
     /// Ends a receive that no message has matched yet. Any other request goes on.
     pub fn cancel(&self, id: RequestId) {
-        self.engine.with(|pml| pml.cancel(id));
+        self.cancel_chosen(|| Some(id));
+    }
+
+    /// As `cancel`, for a request that another thread may be completing. `choose` runs under the
+    /// engine's lock, so the id that it gives cannot have passed to a new request meanwhile.
+    pub fn cancel_chosen(&self, choose: impl FnOnce() -> Option<RequestId>) {
+        self.engine.with(|pml| choose().map(|id| pml.cancel(id)));
     }
 
     /// Has progress run `work`, which is polled again whenever anything has changed and so needs no

@@ -124,7 +124,7 @@ impl Btl for Sm {
 
     // ANCHOR: arm
     fn arm(&mut self) -> Result<Rest> {
-        // The last ring is cleared now and not on waking, when a message is waiting. An empty pipe
+        // The doorbell is emptied now and not on waking, when a message is waiting. An empty pipe
         // is the usual error here, and the state that we want.
         let _ = rustix::io::read(&self.doorbell.0, &mut [0; 256]);
         self.unwatch(|_| true)?;
