@@ -30,7 +30,7 @@ impl<T> Drop for Rare<T> {
     fn drop(&mut self) {
         #[cold]
         #[inline(never)]
-        fn free<T>(_boxed: Box<T>) {}
+        fn free(_boxed: impl Sized) {}
 
         if let Some(boxed) = self.take() {
             free(boxed);

@@ -53,8 +53,8 @@ impl Pml {
                 self.handle_events()?;
                 Ok(Started::Over(status.within(receive.buffer.len)))
             }
-            // SAFETY: by the caller's promise.
             Some(message) => {
+                // SAFETY: by the caller's promise.
                 unsafe { self.receive_claimed(receive, message) }.map(Started::Pending)
             }
         }
