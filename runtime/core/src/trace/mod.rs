@@ -63,21 +63,21 @@ pub enum Layer {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(C, align(8))]
 pub struct Cause {
-    /// The rank that wrote the record.
-    pub rank: u32,
     /// The record's number, from 1. Zero means that nothing is being recorded.
     pub id: u32,
+    /// The rank that wrote the record.
+    pub rank: u32,
 }
 // ANCHOR_END: cause
 
 impl Cause {
     /// The cause of everything while tracing is off.
-    pub const NONE: Self = Self { rank: 0, id: 0 };
+    pub const NONE: Self = Self { id: 0, rank: 0 };
 
     /// The cause that a header from `peer` names.
     #[inline]
     pub fn on(peer: Rank, id: u32) -> Self {
-        Self { rank: peer as u32, id }
+        Self { id, rank: peer as u32 }
     }
 
     /// Whether the steps that follow from this one are to be recorded.

@@ -107,13 +107,16 @@ impl Tracer {
         Self(params.get(&ENABLE).then(|| Arc::new(Mutex::new(ring()))))
     }
 
+    /// Whether it records anything.
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        !cfg!(feature = "no-trace-sites") && self.0.is_some()
+    }
+
     /// Records the start of a call, which is the root of a path.
     #[inline]
     pub fn enter(&self, call: Call) -> Cause {
-        if cfg!(feature = "no-trace-sites") || self.0.is_none() {
-            return Cause::NONE;
-        }
-        self.record_call(call)
+        if self.is_on() { self.record_call(call) } else { Cause::NONE }
     }
 
     /// Records the return of the call that `enter` gave this cause for.

@@ -69,19 +69,24 @@ impl Communicator {
     // ANCHOR: send
     #[inline(always)]
     pub(super) fn send_in(&self, lane: Lane, call: Call, data: &[u8], to: Envelope) -> Result<()> {
-        let traced = self.runtime.enter(call);
-        let outgoing =
-            self.outgoing(call, &traced, lane, Region::of(data), to, Manner::Blocking)?;
-        let sent = self.runtime.engine.complete(
+        self.runtime.within(
             call,
             #[inline(always)]
-            |pml| {
-                // SAFETY: we borrow the data until `complete` returns, and by then the request is done.
-                let request = unsafe { pml.send(outgoing) }?;
-                Ok(request.map_or(Started::Over(Ok(Status::default())), Started::Pending))
+            move |traced| {
+                let outgoing =
+                    self.outgoing(call, traced, lane, Region::of(data), to, Manner::Blocking)?;
+                let sent = self.runtime.engine.complete(
+                    call,
+                    #[inline(always)]
+                    |pml| {
+                        // SAFETY: we borrow the data until `complete` returns, and by then the request is done.
+                        let request = unsafe { pml.send(outgoing) }?;
+                        Ok(request.map_or(Started::Over(Ok(Status::default())), Started::Pending))
+                    },
+                );
+                sent.map(drop)
             },
-        );
-        sent.map(drop)
+        )
     }
     // ANCHOR_END: send
 
@@ -93,14 +98,19 @@ impl Communicator {
         buffer: &mut [u8],
         filter: Filter,
     ) -> Result<Status> {
-        let (traced, wanted) = (self.runtime.enter(call), self.wanted(lane, filter)?);
-        let incoming =
-            self.incoming(call, &traced, Region::of_mut(buffer), wanted.peer, Manner::Blocking);
-        // SAFETY: we borrow the buffer until `complete` returns, and by then the request is done.
-        self.runtime.engine.complete(
+        self.runtime.within(
             call,
             #[inline(always)]
-            |pml| unsafe { pml.receive_blocking(incoming, wanted) },
+            move |traced| {
+                let (wanted, buffer) = (self.wanted(lane, filter)?, Region::of_mut(buffer));
+                let incoming = self.incoming(call, traced, buffer, wanted.peer, Manner::Blocking);
+                // SAFETY: we borrow the buffer until `complete` returns, and by then the request is done.
+                self.runtime.engine.complete(
+                    call,
+                    #[inline(always)]
+                    |pml| unsafe { pml.receive_blocking(incoming, wanted) },
+                )
+            },
         )
     }
 

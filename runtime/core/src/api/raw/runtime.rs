@@ -38,6 +38,8 @@ pub struct Runtime {
     pub(super) collectives: Arc<coll::Components>,
     /// The first context number that no communicator of this rank has had.
     pub(super) next_context: AtomicU32,
+    /// The job's, kept here because every call starts by asking it.
+    tracer: trace::Tracer,
     checker: Arc<Checker>,
     cards: Vec<Card>,
     milestones: Milestones,
@@ -90,7 +92,17 @@ impl Runtime {
         let milestones = Milestones { init_entered, init_left: rte::now(), ..Default::default() };
         // The world and the rank alone have the first two sets of context numbers.
         let next_context = AtomicU32::new(2 * Lane::COUNT);
-        Ok(Self { engine, collectives, next_context, checker, cards, milestones, preconnecting })
+        let tracer = job.tracer.clone();
+        Ok(Self {
+            engine,
+            collectives,
+            next_context,
+            tracer,
+            checker,
+            cards,
+            milestones,
+            preconnecting,
+        })
     }
 
     // ANCHOR: finalize
@@ -229,8 +241,23 @@ impl Runtime {
     /// Records the start of a call in the trace, and its end when the result is dropped.
     #[inline]
     pub(super) fn enter(&self, call: Call) -> Traced<'_> {
-        let tracer = &self.job().tracer;
+        let tracer = &self.tracer;
         Traced { tracer, cause: tracer.enter(call) }
+    }
+
+    /// Runs `body` inside [`Self::enter`]. The compiler makes two copies of it, and in the one for
+    /// tracing off it knows the cause, so there the sites cost not even their branch.
+    #[inline(always)]
+    pub(super) fn within<T>(&self, call: Call, body: impl FnOnce(&Traced<'_>) -> T) -> T {
+        #[cold]
+        #[inline(never)]
+        fn recorded<T>(traced: Traced<'_>, body: impl FnOnce(&Traced<'_>) -> T) -> T {
+            body(&traced)
+        }
+        if self.tracer.is_on() {
+            return recorded(self.enter(call), body);
+        }
+        body(&Traced { tracer: &self.tracer, cause: Cause::NONE })
     }
 }
 
